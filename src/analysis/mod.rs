@@ -1,0 +1,3 @@
+//! The built-in analysis.
+
+pub mod text;

@@ -1,0 +1,53 @@
+//! From revisions to changed files, hunks and decoded text.
+//!
+//! A [`Selection`] names two [`Sides`], and comparing those gives a [`Change`]. Commits are read from
+//! git objects, never from the disk, and nothing in the head decides whether a file is looked at.
+
+mod attributes;
+mod classify;
+mod compare;
+mod file;
+mod filter;
+mod node;
+mod renames;
+mod repo;
+mod select;
+mod snapshot;
+mod store;
+mod text;
+mod uncommitted;
+
+pub use file::{ChangeKind, ChangedFile, Hunk, Treatment};
+pub use filter::{Filter, Globs};
+pub use repo::Repo;
+pub use select::{Selection, Sides};
+pub use snapshot::{EntryKind, Snapshot};
+pub use text::{Encoding, Text};
+
+/// A larger file gets the secrets check only, and counts as unreviewed.
+pub const MAX_FILE_BYTES: u64 = 8 << 20;
+
+#[derive(Clone)]
+pub struct Change {
+    pub base: Snapshot,
+    pub head: Snapshot,
+    /// Sorted by path.
+    pub files: Vec<ChangedFile>,
+}
+
+impl Change {
+    pub fn between(base: &Snapshot, head: &Snapshot, filter: &Filter) -> anyhow::Result<Self> {
+        Ok(Self {
+            files: compare::changed_files(base, head, filter)?,
+            base: base.clone(),
+            head: head.clone(),
+        })
+    }
+
+    pub fn file(&self, path: &str) -> Option<&ChangedFile> {
+        let index = self
+            .files
+            .binary_search_by(|file| file.path.as_str().cmp(path));
+        index.ok().map(|index| &self.files[index])
+    }
+}

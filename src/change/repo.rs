@@ -1,0 +1,195 @@
+//! Opening a repository and resolving revisions, with the cure for each way that can fail.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use git2::{ErrorCode, ObjectType, Oid, Repository};
+
+use super::Snapshot;
+use super::store::Store;
+
+const SHALLOW_CURE: &str =
+    "run `git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout";
+
+pub struct Repo {
+    git: Repository,
+    pub(super) store: Arc<Store>,
+}
+
+impl Repo {
+    /// The repository that git itself would use here, honouring `GIT_DIR` and its kin.
+    pub fn discover() -> Result<Self> {
+        let work_tree = std::env::var_os("GIT_WORK_TREE").map(PathBuf::from);
+        let opened = match (std::env::var_os("GIT_DIR"), work_tree) {
+            // libgit2 would resolve a relative work tree against the git folder; git does not.
+            (git_dir, Some(work_tree)) if work_tree.is_relative() => {
+                let work_tree = std::path::absolute(work_tree)?;
+                git_dir
+                    .map_or_else(|| Repository::discover("."), Repository::open)
+                    .and_then(|git| git.set_workdir(&work_tree, false).map(|()| git))
+            }
+            _ => Repository::open_from_env(),
+        };
+        let git = opened.map_err(|error| explain_open_failure(&error))?;
+        // zlib's checksum already catches damage, and hashing every blob again is slow.
+        git2::opts::strict_hash_verification(false);
+        let store = Arc::new(Store::open(git.commondir())?);
+        Ok(Self { git, store })
+    }
+
+    /// Accepts a repository that another user owns. Only for CI, where the checkout is the job's
+    /// own and a container often runs as someone else. Call it before any thread starts.
+    #[allow(unsafe_code)]
+    pub fn trust_any_owner() -> Result<()> {
+        // SAFETY: this sets one global flag of libgit2, and no other thread is reading it yet.
+        Ok(unsafe { git2::opts::set_verify_owner_validation(false) }?)
+    }
+
+    pub fn git(&self) -> &Repository {
+        &self.git
+    }
+
+    /// The git folder that all worktrees share.
+    pub fn common_dir(&self) -> &Path {
+        self.git.commondir()
+    }
+
+    pub fn work_tree(&self) -> Option<&Path> {
+        self.git.workdir()
+    }
+
+    /// The commit that a revision names.
+    pub fn resolve(&self, revision: &str) -> Result<Oid> {
+        let error = match self.git.revparse_single(revision) {
+            Ok(object) => match object.peel(ObjectType::Commit) {
+                Ok(commit) => return Ok(commit.id()),
+                Err(_) => bail!("`{revision}` is not a commit"),
+            },
+            Err(error) => error,
+        };
+        if revision.contains("..") {
+            bail!("`{revision}` is a range; name its ends with `--base REV --head REV`");
+        } else if self.git.is_shallow() {
+            bail!(
+                "`{revision}` is not in this shallow clone; fetch it (`git fetch origin BRANCH`), \
+                 {SHALLOW_CURE}"
+            );
+        } else if self.head_commit().is_none() && revision.starts_with("HEAD") {
+            bail!(
+                "this repository has no commit yet; review the files with `--staged` or `--dir .`"
+            );
+        } else if self.try_resolve(&format!("origin/{revision}")).is_some() {
+            bail!("there is no local `{revision}`; did you mean `origin/{revision}`?");
+        }
+        bail!(
+            "cannot find the revision `{revision}` ({}); check its spelling, or run `git fetch`",
+            error.message()
+        )
+    }
+
+    pub(super) fn try_resolve(&self, revision: &str) -> Option<Oid> {
+        let object = self.git.revparse_single(revision).ok()?;
+        Some(object.peel(ObjectType::Commit).ok()?.id())
+    }
+
+    pub(super) fn head_commit(&self) -> Option<Oid> {
+        self.try_resolve("HEAD")
+    }
+
+    /// None for a root commit. The edge of a shallow clone only looks like one, and is an error.
+    pub fn first_parent(&self, commit: Oid) -> Result<Option<Oid>> {
+        let object = self.store.read(commit)?;
+        let second_line = object.data().split(|byte| *byte == b'\n').nth(1);
+        let Some(parent) = second_line.and_then(|line| line.strip_prefix(b"parent ")) else {
+            return Ok(None);
+        };
+        let parent = String::from_utf8_lossy(parent);
+        let found = self.try_resolve(&parent).with_context(|| {
+            format!(
+                "this shallow clone lacks the parent of {commit:.7}; run `git fetch --deepen=1`, \
+                 or set `fetch-depth: 0` on actions/checkout"
+            )
+        })?;
+        Ok(Some(found))
+    }
+
+    /// None when the two share no history.
+    pub fn merge_base(&self, one: Oid, other: Oid) -> Result<Option<Oid>> {
+        match self.git.merge_base(one, other) {
+            Ok(base) => Ok(Some(base)),
+            Err(_) if self.git.is_shallow() => bail!(
+                "this shallow clone lacks the commit where {one:.7} and {other:.7} parted; \
+                 {SHALLOW_CURE}"
+            ),
+            Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
+            Err(error) => bail!("cannot find a merge base: {}", error.message()),
+        }
+    }
+
+    /// The files of a commit or a tree.
+    pub fn snapshot(&self, id: Oid) -> Result<Snapshot> {
+        let tree = match self.git.find_commit(id) {
+            Ok(commit) => commit.tree_id(),
+            Err(_) => self.git.find_object(id, None)?.peel(ObjectType::Tree)?.id(),
+        };
+        Ok(Snapshot::of_tree(&self.store, tree))
+    }
+
+    /// Whether any read so far asked for an object that is missing, as in a partial clone.
+    pub fn lacked_an_object(&self) -> bool {
+        self.store.lacked_an_object()
+    }
+
+    /// Asks the git program, for the forms of the index that libgit2 cannot read.
+    pub(super) fn ask_git(&self, arguments: &[&str]) -> Result<Vec<u8>> {
+        let output = Command::new("git")
+            .args(["--no-replace-objects", "--no-optional-locks"])
+            .args(arguments)
+            .output()
+            .context("this repository's index needs the git program, which could not be run")?;
+        ensure!(
+            output.status.success(),
+            "`git {}` failed: {}",
+            arguments.join(" "),
+            String::from_utf8_lossy(&output.stderr).trim()
+        );
+        Ok(output.stdout)
+    }
+}
+
+fn explain_open_failure(error: &git2::Error) -> anyhow::Error {
+    let message = error.message();
+    let says = |words: &str| message.to_lowercase().contains(words);
+    if error.code() == ErrorCode::Owner {
+        let folder = message.split('\'').nth(1).unwrap_or("PATH");
+        anyhow!(
+            "another user owns this repository; if you trust it, run \
+             `git config --global --add safe.directory '{}'`",
+            folder.trim_end_matches('/')
+        )
+    } else if says("refstorage") {
+        anyhow!(
+            "this repository keeps its refs in a reftable, which vetdiff cannot read; run \
+             `git refs migrate --ref-format=files`, or review the files with `vetdiff review --dir .`"
+        )
+    } else if says("object format") || says("objectformat") {
+        anyhow!(
+            "this repository uses SHA-256 ids, which vetdiff cannot read; review the files with \
+             `vetdiff review --dir .`"
+        )
+    } else if says("partialclone") {
+        anyhow!(
+            "this partial clone uses an old setting that vetdiff cannot read; run \
+             `git config remote.origin.promisor true && git config --unset extensions.partialClone`"
+        )
+    } else if error.code() == ErrorCode::NotFound {
+        anyhow!(
+            "this is not a git repository; run vetdiff inside one, or review a plain folder with \
+             `vetdiff review --dir .`"
+        )
+    } else {
+        anyhow!("cannot open the repository: {message}; `vetdiff review --dir .` needs no git")
+    }
+}

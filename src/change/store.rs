@@ -1,0 +1,86 @@
+//! Raw git objects, readable from any thread.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Context, Result, anyhow};
+use git2::{Odb, OdbObject, Oid};
+
+pub(super) struct Store {
+    objects: Odb<'static>,
+    lacked_an_object: AtomicBool,
+}
+
+pub(super) struct TreeEntry {
+    pub name: Vec<u8>,
+    pub mode: u32,
+    pub id: Oid,
+}
+
+impl Store {
+    pub fn open(common_dir: &Path) -> Result<Self> {
+        // Server-side hooks keep incoming objects in a folder that only these variables name.
+        let main = std::env::var_os("GIT_OBJECT_DIRECTORY");
+        let main = main.map_or_else(|| common_dir.join("objects"), Into::into);
+        let others = std::env::var_os("GIT_ALTERNATE_OBJECT_DIRECTORIES").unwrap_or_default();
+        let others = std::env::split_paths(&others).filter(|folder| folder.is_dir());
+
+        let objects = Odb::new()?;
+        for folder in std::iter::once(main).chain(others) {
+            let name = folder
+                .to_str()
+                .with_context(|| format!("{} is not a UTF-8 path; rename it", folder.display()))?;
+            objects.add_disk_alternate(name)?;
+        }
+        Ok(Self {
+            objects,
+            lacked_an_object: AtomicBool::new(false),
+        })
+    }
+
+    pub fn read(&self, id: Oid) -> Result<OdbObject<'_>> {
+        self.objects.read(id).map_err(|e| self.explain(id, &e))
+    }
+
+    pub fn size(&self, id: Oid) -> Result<u64> {
+        let header = self.objects.read_header(id);
+        Ok(header.map_err(|e| self.explain(id, &e))?.0 as u64)
+    }
+
+    /// Read by hand, because git2's accessors give up on names and modes that git accepts.
+    pub fn tree(&self, id: Oid) -> Result<Vec<TreeEntry>> {
+        let object = self.read(id)?;
+        let mut rest = object.data();
+        let mut entries = Vec::new();
+        while !rest.is_empty() {
+            let entry = take_tree_entry(&mut rest);
+            entries.push(entry.with_context(|| format!("tree {id} is damaged; run `git fsck`"))?);
+        }
+        Ok(entries)
+    }
+
+    pub fn lacked_an_object(&self) -> bool {
+        self.lacked_an_object.load(Ordering::Relaxed)
+    }
+
+    fn explain(&self, id: Oid, error: &git2::Error) -> anyhow::Error {
+        self.lacked_an_object.store(true, Ordering::Relaxed);
+        match error.code() {
+            git2::ErrorCode::NotFound => anyhow!("object {id} is not in this clone"),
+            _ => anyhow!("cannot read object {id}: {}", error.message()),
+        }
+    }
+}
+
+/// An entry is `MODE NAME\0` and a 20-byte id.
+fn take_tree_entry(rest: &mut &[u8]) -> Option<TreeEntry> {
+    let (header, after) = rest.split_at(memchr::memchr(0, rest)?);
+    let (mode, name) = header.split_at(memchr::memchr(b' ', header)?);
+    let (id, after) = after[1..].split_at_checked(20)?;
+    *rest = after;
+    Some(TreeEntry {
+        name: name[1..].to_vec(),
+        mode: u32::from_str_radix(str::from_utf8(mode).ok()?, 8).ok()?,
+        id: Oid::from_bytes(id).ok()?,
+    })
+}

@@ -1,0 +1,25 @@
+//! The one door to vetdiff's environment variables.
+
+/// A variable's value without stray white space. An empty one counts as unset, because CI systems
+/// pass a missing secret that way.
+pub fn var(name: &str) -> Option<String> {
+    let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
+    (!value.is_empty()).then_some(value)
+}
+
+/// The first of these that is set, with its name.
+pub(super) fn first(names: &[&'static str]) -> Option<(&'static str, String)> {
+    names.iter().find_map(|name| Some((*name, var(name)?)))
+}
+
+pub(super) const MODEL: [&str; 2] = ["VETDIFF_MODEL", "MODEL"];
+pub(super) const BASE_URL: [&str; 3] = [
+    "VETDIFF_OPENAI_BASE_URL",
+    "VETDIFF_BASE_URL",
+    "OPENAI_BASE_URL",
+];
+pub(super) const API_KEY: [&str; 3] = [
+    "VETDIFF_OPENAI_API_KEY",
+    "VETDIFF_API_KEY",
+    "OPENAI_API_KEY",
+];

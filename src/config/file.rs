@@ -1,0 +1,181 @@
+//! The two settings files: the repository's `.vetdiff.toml` and the user's own.
+//!
+//! They share one format. Only the user's may name an endpoint or set a budget, so that a
+//! repository can neither redirect its readers' code and keys nor spend their money.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use toml::Spanned;
+
+use super::{Api, ScopeKind, ToolMode, env};
+use crate::change::{EntryKind, Globs, Snapshot, Text};
+use crate::report::{FailOn, OnIncomplete};
+
+pub const POLICY_FILE: &str = ".vetdiff.toml";
+const FORMAT_VERSION: i64 = 1;
+
+const USER_ONLY: [&str; 14] = [
+    "model",
+    "base_url",
+    "api_key",
+    "verifier_model",
+    "reasoning_effort",
+    "api",
+    "tools",
+    "context_tokens",
+    "max_turns",
+    "max_tokens",
+    "deadline",
+    "request_timeout",
+    "retries",
+    "jobs",
+];
+const REPOSITORY_ONLY: [&str; 4] = [
+    "specs",
+    "dismissal",
+    "change_may_dismiss",
+    "author_may_dismiss",
+];
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SettingsFile {
+    version: Option<i64>,
+    pub fail_on: Option<FailOn>,
+    pub on_incomplete: Option<OnIncomplete>,
+    pub advisory_model: Option<bool>,
+    pub require_model: Option<bool>,
+    pub scope: Option<ScopeKind>,
+    pub exclude: Vec<Spanned<String>>,
+    pub notes: Option<String>,
+    pub hook: HookSettings,
+
+    pub specs: Vec<String>,
+    pub dismissal: Vec<Dismissal>,
+    pub change_may_dismiss: Option<bool>,
+    pub author_may_dismiss: Option<bool>,
+
+    pub model: Option<String>,
+    pub base_url: Option<String>,
+    pub(super) api_key: Option<String>,
+    pub verifier_model: Option<String>,
+    pub reasoning_effort: Option<String>,
+    pub api: Option<Api>,
+    pub tools: Option<ToolMode>,
+    pub context_tokens: Option<NonZeroU64>,
+    pub max_turns: Option<NonZeroU64>,
+    pub max_tokens: Option<NonZeroU64>,
+    pub deadline: Option<NonZeroU64>,
+    pub request_timeout: Option<NonZeroU64>,
+    pub retries: Option<u32>,
+    pub jobs: Option<NonZeroU64>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HookSettings {
+    pub on_incomplete: Option<OnIncomplete>,
+    pub deadline: Option<NonZeroU64>,
+}
+
+/// `rule` and `path` are for the file's readers; the id alone decides.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Dismissal {
+    pub id: String,
+    pub reason: String,
+    pub rule: Option<String>,
+    pub path: Option<String>,
+}
+
+impl SettingsFile {
+    /// The `.vetdiff.toml` of a snapshot, or the defaults when it has none.
+    pub fn of_repository(snapshot: &Snapshot) -> Result<Self> {
+        match (snapshot.kind(POLICY_FILE), snapshot.read(POLICY_FILE)) {
+            (None, _) => Ok(Self::default()),
+            (_, Some(text)) => Self::parse_policy(&text),
+            (Some(EntryKind::File), None) => Err(anyhow!("{POLICY_FILE} cannot be read")),
+            (Some(_), None) => Err(anyhow!("{POLICY_FILE} must be a regular file, not a link")),
+        }
+    }
+
+    pub fn parse_policy(text: &Text) -> Result<Self> {
+        let advice = "cannot be set by a repository; use a flag, the environment or your own \
+                      settings file";
+        Self::parse(POLICY_FILE, text, &USER_ONLY, advice)
+    }
+
+    pub fn of_user() -> Result<Self> {
+        Self::user_path().map_or_else(|| Ok(Self::default()), |path| Self::of_user_at(&path))
+    }
+
+    /// Where the user's file is or would be. None without a home folder.
+    pub fn user_path() -> Option<PathBuf> {
+        let named = |name| env::var(name).map(PathBuf::from);
+        let folder = || {
+            let absolute = |name| named(name).filter(|path| path.is_absolute());
+            absolute("XDG_CONFIG_HOME")
+                .or_else(|| absolute("APPDATA"))
+                .or_else(|| Some(absolute("HOME")?.join(".config")))
+        };
+        named("VETDIFF_CONFIG").or_else(|| Some(folder()?.join("vetdiff").join("config.toml")))
+    }
+
+    fn of_user_at(path: &Path) -> Result<Self> {
+        let name = path.display().to_string();
+        if !path.exists() {
+            return Ok(Self::default());
+        }
+        let bytes = std::fs::read(path).with_context(|| format!("cannot read {name}"))?;
+        let advice = "belongs in a repository's .vetdiff.toml";
+        Self::parse(&name, &Text::decode(&bytes), &REPOSITORY_ONLY, advice)
+    }
+
+    /// Errors give the line and not its text, which may hold a key.
+    fn parse(name: &str, text: &Text, misplaced: &[&str], advice: &str) -> Result<Self> {
+        let at = |offset: usize, message: &str| {
+            anyhow!("{name}:{}: {}", text.line_at(offset), message.trim())
+        };
+        let located = |error: toml::de::Error| {
+            let message = error.message();
+            let message = match message.split_once(", expected one of") {
+                Some((key, _)) if message.starts_with("unknown field") => {
+                    let key = key.replace("field", "setting");
+                    format!("{key}; docs/settings.md lists the settings")
+                }
+                _ => message.to_owned(),
+            };
+            at(error.span().map_or(0, |span| span.start), &message)
+        };
+
+        #[derive(Deserialize)]
+        struct Header {
+            version: Option<Spanned<i64>>,
+        }
+        let header: Header = toml::from_str(text.as_str()).map_err(located)?;
+        if let Some(version) = header.version.filter(|v| *v.get_ref() != FORMAT_VERSION) {
+            let message = format!("version {version} of this format needs a newer vetdiff");
+            return Err(at(version.span().start, &message));
+        }
+        let keys: BTreeMap<Spanned<String>, IgnoredAny> =
+            toml::from_str(text.as_str()).map_err(located)?;
+        if let Some(key) = keys
+            .keys()
+            .find(|k| misplaced.contains(&k.get_ref().as_str()))
+        {
+            return Err(at(key.span().start, &format!("`{key}` {advice}")));
+        }
+
+        let file: Self = toml::from_str(text.as_str()).map_err(located)?;
+        for pattern in &file.exclude {
+            Globs::new(std::slice::from_ref(pattern.get_ref()))
+                .map_err(|error| at(pattern.span().start, &format!("{error:#}")))?;
+        }
+        Ok(file)
+    }
+}

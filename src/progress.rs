@@ -1,0 +1,23 @@
+//! What a run says about itself while it works. `output` decides how that looks.
+
+use std::sync::Arc;
+
+/// The texts may quote the repository or the model, so whoever prints them must escape them.
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// This many more conversations are due.
+    Planned(usize),
+    ConversationEnded,
+    /// The model's work is over.
+    Finished,
+    /// A turn or a call, shown under `-v`.
+    Detail(String),
+    /// Something that explains a wait, such as a retry. Shown unless `-q`.
+    Notice(String),
+}
+
+pub type Observer = Arc<dyn Fn(Event) + Send + Sync>;
+
+pub fn silent() -> Observer {
+    Arc::new(|_| {})
+}

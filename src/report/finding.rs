@@ -1,0 +1,179 @@
+//! One finding type for the analysis and the model alike.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Rule;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    /// Short, and the same after lines move, a rebase or a rewording.
+    pub id: String,
+    pub rule: String,
+    pub cwe: u32,
+    pub severity: Severity,
+    pub title: String,
+    pub message: String,
+    pub path: String,
+    /// A line of the head. For `removed` code, the line that now stands in its place.
+    pub line: u32,
+    pub end_line: u32,
+    /// The whole lines, cut from the blob, with secrets masked.
+    pub excerpt: String,
+    pub origin: Origin,
+    pub found_by: Vec<Reviewer>,
+    /// The data's path, from source to sink.
+    #[serde(default)]
+    pub trace: Vec<Step>,
+    #[serde(default)]
+    pub fix: Option<Fix>,
+    /// Whether this finding fails the run, under the policy that the run had.
+    #[serde(default)]
+    pub blocking: bool,
+    /// Set when the flaw is code that the change took away. The excerpt is then cut from there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub removed: Option<Removed>,
+    /// Set when the flagged line exists only in this earlier commit of a push.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// Absent when no verifier was due to look.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verification: Option<Verification>,
+    /// Code scanning's `primaryLocationLineHash`, kept so that a saved report can become SARIF.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line_hash: Option<String>,
+    /// What makes this flaw itself, free of line numbers and wording; `id` is its hash. When it is
+    /// left empty, the path and the flagged code stand in.
+    #[serde(skip)]
+    pub identity: String,
+}
+
+impl Finding {
+    /// A finding with the rule's defaults. The pipeline fills in `id`, `excerpt`, `line_hash` and
+    /// `blocking`.
+    pub fn new(rule: &Rule, found_by: Reviewer, path: &str, line: u32, message: String) -> Self {
+        Self {
+            id: String::new(),
+            rule: rule.id.clone(),
+            cwe: rule.cwe,
+            severity: rule.severity,
+            title: rule.title.clone(),
+            message,
+            path: path.to_owned(),
+            line,
+            end_line: line,
+            excerpt: String::new(),
+            origin: Origin::Introduced,
+            found_by: vec![found_by],
+            trace: Vec::new(),
+            fix: None,
+            blocking: false,
+            removed: None,
+            commit: None,
+            verification: None,
+            line_hash: None,
+            identity: String::new(),
+        }
+    }
+
+    pub fn is_only_from_model(&self) -> bool {
+        self.found_by == [Reviewer::Model]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Low,
+    Medium,
+    High,
+    Critical,
+}
+
+impl Severity {
+    pub const ALL: [Self; 4] = [Self::Low, Self::Medium, Self::High, Self::Critical];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+            Self::Critical => "critical",
+        }
+    }
+
+    pub fn one_lower(self) -> Self {
+        Self::ALL[(self as usize).saturating_sub(1)]
+    }
+
+    pub fn one_higher(self) -> Self {
+        Self::ALL[(self as usize + 1).min(Self::Critical as usize)]
+    }
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    Introduced,
+    Preexisting,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reviewer {
+    Analysis,
+    Model,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Step {
+    pub path: String,
+    pub line: u32,
+    pub note: String,
+}
+
+/// Lines of the base.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Removed {
+    pub path: String,
+    pub line: u32,
+    pub end_line: u32,
+}
+
+/// `text` stands for the whole lines `line..=end_line` of the finding's file.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fix {
+    pub line: u32,
+    pub end_line: u32,
+    /// No final line break. Empty when the lines are to be deleted.
+    pub text: String,
+    /// Those lines as they were reviewed. The pipeline fills in this and `checked`.
+    #[serde(default)]
+    pub replaces: String,
+    /// What was checked before the fix was offered, as a sentence.
+    #[serde(default)]
+    pub checked: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verification {
+    pub status: VerificationStatus,
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum VerificationStatus {
+    Confirmed,
+    /// The claim turns on code outside the scope.
+    Uncertain,
+    /// The verifier failed, ran out of budget, or gave a refutation without evidence.
+    Unverified,
+}

@@ -1,0 +1,35 @@
+//! Several reports as one: the refs of a push, or the shards of a split review.
+
+use std::collections::HashSet;
+
+use super::{Report, Status};
+
+impl Report {
+    /// Adds `other` to this report. A file that both hold keeps its less reviewed account.
+    pub fn absorb(&mut self, other: Report) {
+        if other.status == Status::Incomplete {
+            self.status = Status::Incomplete;
+        }
+        self.model = self.model.take().or(other.model);
+        self.preexisting = self.preexisting.saturating_add(other.preexisting);
+        self.usage += other.usage;
+        self.reviewers.extend(other.reviewers);
+        self.rejected.extend(other.rejected);
+        self.coverage.denied.extend(other.coverage.denied);
+        extend_unique(&mut self.findings, other.findings, |f| f.id.clone());
+        extend_unique(&mut self.dismissed, other.dismissed, |d| d.id.clone());
+        extend_unique(&mut self.problems, other.problems, String::clone);
+        extend_unique(&mut self.warnings, other.warnings, String::clone);
+
+        let files = &mut self.coverage.files;
+        files.extend(other.coverage.files);
+        files.sort_by(|a, b| a.path.cmp(&b.path).then(b.status.cmp(&a.status)));
+        files.dedup_by(|later, kept| later.path == kept.path);
+        self.sort();
+    }
+}
+
+fn extend_unique<T>(list: &mut Vec<T>, more: Vec<T>, key: impl Fn(&T) -> String) {
+    let mut seen: HashSet<String> = list.iter().map(&key).collect();
+    list.extend(more.into_iter().filter(|item| seen.insert(key(item))));
+}

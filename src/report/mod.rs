@@ -1,0 +1,230 @@
+//! What a review produces, as plain data. Its JSON form is a public, versioned format.
+
+mod coverage;
+mod finding;
+mod gate;
+mod join;
+mod rules;
+mod saved;
+
+pub use coverage::{Coverage, Denial, FileCoverage, FileStatus};
+pub use finding::{
+    Finding, Fix, Origin, Removed, Reviewer, Severity, Step, Verification, VerificationStatus,
+};
+pub use gate::{FailOn, Gate, OnIncomplete, Verdict};
+pub use rules::{Example, Rule};
+use serde::{Deserialize, Serialize};
+
+pub const FORMAT_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub version: u32,
+    pub status: Status,
+    pub change: Subject,
+    pub reviewers: Vec<Reviewer>,
+    /// The model's name, when one was named for the run.
+    #[serde(default)]
+    pub model: Option<String>,
+    /// The policy that decided which findings are `blocking`.
+    #[serde(default)]
+    pub gate: Gate,
+    pub findings: Vec<Finding>,
+    /// How many findings the change did not cause, whether or not they are listed.
+    #[serde(default)]
+    pub preexisting: usize,
+    #[serde(default)]
+    pub rejected: Vec<Rejected>,
+    #[serde(default)]
+    pub dismissed: Vec<Dismissed>,
+    pub coverage: Coverage,
+    /// Why the run is incomplete.
+    #[serde(default)]
+    pub problems: Vec<String>,
+    /// What a reader should know, though the run is complete.
+    #[serde(default)]
+    pub warnings: Vec<String>,
+    #[serde(default)]
+    pub usage: Usage,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+}
+
+impl Report {
+    /// A complete report of nothing, to be filled in.
+    pub fn new(change: Subject, gate: Gate) -> Self {
+        Self {
+            version: FORMAT_VERSION,
+            status: Status::Complete,
+            change,
+            reviewers: Vec::new(),
+            model: None,
+            gate,
+            findings: Vec::new(),
+            preexisting: 0,
+            rejected: Vec::new(),
+            dismissed: Vec::new(),
+            coverage: Coverage::default(),
+            problems: Vec::new(),
+            warnings: Vec::new(),
+            usage: Usage::default(),
+            shard: None,
+        }
+    }
+
+    /// Records why the run is incomplete.
+    pub fn add_problem(&mut self, problem: String) {
+        self.status = Status::Incomplete;
+        if !self.problems.contains(&problem) {
+            self.problems.push(problem);
+        }
+    }
+
+    /// Moves the finding with this id to `dismissed`. False when there is none.
+    pub fn dismiss(&mut self, id: &str, reason: &str, source: DismissalSource, new: bool) -> bool {
+        let Some(index) = self.findings.iter().position(|finding| finding.id == id) else {
+            return false;
+        };
+        let finding = self.findings.remove(index);
+        self.dismissed
+            .push(Dismissed::of(finding, reason, source, new));
+        true
+    }
+
+    /// Puts every list in its one order, so that the same input gives the same report.
+    pub fn sort(&mut self) {
+        self.findings.sort_by(|a, b| {
+            let place = |f: &'_ Finding| (f.origin == Origin::Preexisting, 3 - f.severity as u8);
+            (place(a), &a.path, a.line, &a.rule, &a.id).cmp(&(
+                place(b),
+                &b.path,
+                b.line,
+                &b.rule,
+                &b.id,
+            ))
+        });
+        self.rejected.sort();
+        self.rejected.dedup();
+        self.dismissed
+            .sort_by(|a, b| (&a.path, a.line, &a.id).cmp(&(&b.path, b.line, &b.id)));
+        self.coverage.files.sort_by(|a, b| a.path.cmp(&b.path));
+        self.coverage.denied.sort();
+        self.coverage.denied.dedup();
+        self.reviewers.sort();
+        self.reviewers.dedup();
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Complete,
+    Incomplete,
+}
+
+/// What was reviewed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Subject {
+    pub base: Option<String>,
+    /// Absent when the head is not a commit: the index, the working tree or a folder.
+    pub head: Option<String>,
+    /// For people: "commit 1a2b3c4", "the staged changes".
+    #[serde(default)]
+    pub description: String,
+    /// Every file of the head was under review, so a missing finding means that it is gone.
+    #[serde(default)]
+    pub whole_tree: bool,
+}
+
+/// A claim that did not hold up: its quote is not in the code, or the verifier refuted it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Rejected {
+    pub path: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    pub title: String,
+    pub reason: String,
+    /// The id that it had as a finding, if it got that far.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// The analysis found it and only the model disagrees, so every summary must show it.
+    #[serde(default)]
+    pub disputed: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Dismissed {
+    pub id: String,
+    #[serde(default)]
+    pub rule: String,
+    pub path: String,
+    #[serde(default)]
+    pub line: u32,
+    pub title: String,
+    pub reason: String,
+    #[serde(default)]
+    pub source: DismissalSource,
+    /// The change under review is what adds this dismissal, so every summary must name it.
+    #[serde(default)]
+    pub added_by_change: bool,
+}
+
+impl Dismissed {
+    pub fn of(finding: Finding, reason: &str, source: DismissalSource, new: bool) -> Self {
+        Self {
+            id: finding.id,
+            rule: finding.rule,
+            path: finding.path,
+            line: finding.line,
+            title: finding.title,
+            reason: reason.to_owned(),
+            source,
+            added_by_change: new,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DismissalSource {
+    /// An entry in `.vetdiff.toml`.
+    #[default]
+    Settings,
+    /// A `vetdiff: ignore` comment in the code.
+    Comment,
+    /// A reply to a review thread.
+    Thread,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub requests: u64,
+    pub prompt_tokens: u64,
+    pub completion_tokens: u64,
+    /// The server left out some counts, so they were estimated from the text's length.
+    pub estimated: bool,
+    /// Conversations answered from memory, at no cost.
+    pub remembered: u64,
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.requests = self.requests.saturating_add(other.requests);
+        self.prompt_tokens = self.prompt_tokens.saturating_add(other.prompt_tokens);
+        self.completion_tokens = self
+            .completion_tokens
+            .saturating_add(other.completion_tokens);
+        self.estimated |= other.estimated;
+        self.remembered = self.remembered.saturating_add(other.remembered);
+    }
+}
+
+/// Part `index` (from 1) of a review that was split `count` ways.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shard {
+    pub index: u32,
+    pub count: u32,
+    /// A hash of the change and the settings. Only shards that agree on it can be merged.
+    pub plan: String,
+}

@@ -1,0 +1,95 @@
+//! The catalogue of rules, shared by the analysis, the model's findings, SARIF and the docs.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::Severity;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    pub id: String,
+    pub cwe: u32,
+    /// Other weaknesses that a model may name for the same flaw.
+    #[serde(default)]
+    pub also_cwe: Vec<u32>,
+    pub severity: Severity,
+    pub title: String,
+    /// Only a model can judge this; the analysis never reports it.
+    #[serde(default)]
+    pub needs_model: bool,
+    /// What an attacker gains.
+    #[serde(default)]
+    pub risk: String,
+    /// How to fix it.
+    #[serde(default)]
+    pub advice: String,
+    pub example: Option<Example>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Example {
+    /// A file name that tells the language.
+    pub file: String,
+    pub vulnerable: String,
+    pub safe: String,
+}
+
+static CATALOGUE: LazyLock<Vec<Rule>> = LazyLock::new(|| {
+    #[derive(Deserialize)]
+    struct File {
+        rule: Vec<Rule>,
+    }
+    let file: File = toml::from_str(include_str!("rules.toml")).expect("rules.toml is valid");
+    file.rule
+});
+
+impl Rule {
+    pub fn all() -> &'static [Rule] {
+        &CATALOGUE
+    }
+
+    pub fn named(id: &str) -> Option<&'static Rule> {
+        Self::all().iter().find(|rule| rule.id == id)
+    }
+
+    /// The rule for a weakness. One that the catalogue lacks gets a rule of its own, `cwe-N`.
+    pub fn for_cwe(cwe: u32) -> Cow<'static, Rule> {
+        let exact = Self::all().iter().find(|rule| rule.cwe == cwe);
+        let related = || Self::all().iter().find(|rule| rule.also_cwe.contains(&cwe));
+        match exact.or_else(related) {
+            Some(rule) => Cow::Borrowed(rule),
+            None => Cow::Owned(Self::uncatalogued(cwe)),
+        }
+    }
+
+    /// The rule that a finding names, even one from a report of another release.
+    pub fn of(finding: &super::Finding) -> Cow<'static, Rule> {
+        Self::named(&finding.rule).map_or_else(
+            || {
+                Cow::Owned(Self {
+                    id: finding.rule.clone(),
+                    ..Self::uncatalogued(finding.cwe)
+                })
+            },
+            Cow::Borrowed,
+        )
+    }
+
+    fn uncatalogued(cwe: u32) -> Self {
+        Self {
+            id: format!("cwe-{cwe}"),
+            cwe,
+            also_cwe: Vec::new(),
+            severity: Severity::Medium,
+            title: format!("Weakness CWE-{cwe}"),
+            needs_model: true,
+            risk: format!("The code has the weakness that CWE-{cwe} describes."),
+            advice: format!("See https://cwe.mitre.org/data/definitions/{cwe}.html for remedies."),
+            example: None,
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! Tests of the binary, with real git repositories and servers on loopback.
+
+#![allow(clippy::unwrap_used, clippy::print_stdout, clippy::print_stderr)]
+
+mod analysis;
+mod endpoint;
+mod eval;
+mod github;
+mod hook;
+mod output;
+mod review;
+mod secrets;
+mod support;
