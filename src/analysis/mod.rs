@@ -1,3 +1,88 @@
-//! The built-in analysis.
+//! The built-in analysis: syntax trees to one IR to flows, compared between base and head.
+#![allow(dead_code, unused_imports)]
 
+mod class;
+mod ir;
+mod lower;
+mod outline;
+mod spec;
+mod specs;
 pub mod text;
+mod workers;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
+
+pub use outline::{FunctionSpan, Outline, outline};
+
+use crate::change::Change;
+use crate::report::{Finding, Step};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The name and TOML text of each spec that the repository adds.
+    pub extra_specs: Vec<(String, String)>,
+    /// The user asked for the flaws that were there before, so untouched code is analysed too.
+    pub preexisting: bool,
+    /// Fill in `Outcome::links`.
+    pub links: bool,
+    pub deadline: Option<Instant>,
+}
+
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub findings: Vec<Finding>,
+    pub leads: Vec<Lead>,
+    /// For each changed file that was to be analysed.
+    pub coverage: BTreeMap<String, Analysed>,
+    /// For each changed file, the files tied to it by imports and calls.
+    pub links: BTreeMap<String, BTreeSet<String>>,
+}
+
+/// A doubtful flow, shown only to a model.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Lead {
+    pub rule: String,
+    pub path: String,
+    pub line: u32,
+    pub note: String,
+    pub trace: Vec<Step>,
+}
+
+/// How much of a changed file the analysis read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Analysed {
+    Whole,
+    /// Syntax errors cost these changed lines of the head.
+    Partly {
+        missed_lines: Vec<u32>,
+        reason: String,
+    },
+    /// It is in no language that the analysis reads.
+    Unsupported,
+    /// A limit, a fault or the deadline stopped it: the file is unreviewed.
+    OverLimit(String),
+}
+
+/// Analyses the files of `change` that are to be reviewed or checked locally.
+pub fn analyse(change: &Change, _options: &Options) -> Outcome {
+    let coverage = change
+        .files
+        .iter()
+        .map(|file| (file.path.clone(), Analysed::Unsupported))
+        .collect();
+    Outcome {
+        coverage,
+        ..Outcome::default()
+    }
+}
+
+/// Whether `toml` is a valid spec. An error starts with `name` and the line.
+pub fn check_spec(name: &str, toml: &str) -> anyhow::Result<()> {
+    spec::read(name, toml).map(drop)
+}
+
+/// The language that the analysis reads this file as.
+pub fn language_of(path: &str) -> Option<&'static str> {
+    lower::Language::of(path).map(|language| language.name)
+}

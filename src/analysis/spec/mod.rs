@@ -1,0 +1,53 @@
+//! What the analysis knows of libraries: spec files, loaded into one tree of paths per language.
+
+mod rows;
+mod syntax;
+
+use anyhow::{Result, anyhow, bail};
+
+pub use rows::*;
+pub use syntax::{Inside, Many, Operand, Paths, Pattern, Segment, Slot, segments};
+
+use super::lower::LANGUAGES;
+
+/// Reads a spec file. An error names the file and the line.
+pub fn read(name: &str, text: &str) -> Result<File> {
+    let line = |offset: usize| {
+        text.bytes()
+            .take(offset)
+            .filter(|&byte| byte == b'\n')
+            .count()
+            + 1
+    };
+    let file: File = toml::from_str(text).map_err(|error| {
+        anyhow!(
+            "{name}:{}: {}",
+            line(error.span().map_or(0, |span| span.start)),
+            error.message()
+        )
+    })?;
+    let names = LANGUAGES.map(|language| language.name);
+    if !names.contains(&file.language.get_ref().as_str()) {
+        bail!(
+            "{name}:{}: `language` must be one of {}",
+            line(file.language.span().start),
+            names.join(", ")
+        );
+    }
+    Ok(file)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn embedded_specs_are_valid() {
+        for language in LANGUAGES {
+            for (name, text) in language.specs {
+                let file = read(&format!("{}/{name}", language.name), text).unwrap();
+                assert_eq!(file.language.get_ref(), language.name, "{name}");
+            }
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! What the analysis knows of the libraries of PHP.
+
+pub const FILES: &[(&str, &str)] = embed!["core"];
