@@ -1,1 +1,186 @@
-//! endpoint
+//! Talks to an OpenAI-compatible model server, and hides how such servers differ and fail.
+//!
+//! A [`Conversation`] keeps the history and asks for the next [`Reply`]. On the way a request is
+//! shaped by the `dialect` that this server has accepted so far, written in a `wire` format,
+//! charged to the `budget` and sent by `transport`; `retry` decides about a failure. Nothing that
+//! leaves this module holds the key, and no failure comes back looking like an answer.
+
+mod budget;
+mod client;
+mod conversation;
+mod dialect;
+mod history;
+mod redact;
+mod rejection;
+mod retry;
+mod schema;
+mod server;
+mod text_calls;
+mod throttle;
+mod transcript;
+mod transport;
+mod truncation;
+mod wire;
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use budget::Budget;
+pub use client::{http_client_builder, runtime};
+pub use conversation::Conversation;
+use dialect::Lessons;
+use serde_json::Value;
+pub use server::ServerFacts;
+use server::ServerKind;
+use tokio::sync::OnceCell;
+pub use transcript::Transcript;
+use transport::Transport;
+
+use crate::config::ModelSettings;
+use crate::progress::Observer;
+use crate::report::Usage;
+
+/// Taken when neither the settings nor the server give a size.
+const USUAL_CONTEXT: u64 = 32_768;
+
+pub struct Tool {
+    pub name: &'static str,
+    pub description: &'static str,
+    /// A plain JSON schema. Optional arguments are just absent from `required`.
+    pub parameters: Value,
+}
+
+/// The start of every request of one kind of conversation. It never varies, so servers cache it.
+pub struct Role {
+    pub instructions: String,
+    pub tools: Vec<Tool>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Call {
+    /// Unique in its conversation.
+    pub id: String,
+    pub name: String,
+    /// An object with no null members, or why the model's text is not one.
+    pub arguments: Result<Value, String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Reply {
+    pub calls: Vec<Call>,
+    pub text: String,
+    /// The model ran out of room. Its whole calls are kept, but it had more to say.
+    pub cut_off: bool,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Failure {
+    /// The server refused the conversation as too long, or silently dropped part of it.
+    #[error(
+        "the conversation does not fit the model's context{}; raise the server's limit, or lower \
+         --context-tokens",
+        .limit.map(|limit| format!(" of {limit} tokens")).unwrap_or_default()
+    )]
+    ContextOverflow { limit: Option<u64> },
+    #[error("{0}")]
+    Other(String),
+}
+
+/// One run's connection to the server, shared by its conversations on one thread.
+pub struct Endpoint {
+    settings: ModelSettings,
+    progress: Observer,
+    transport: Transport,
+    budget: Budget,
+    facts: OnceCell<ServerFacts>,
+    /// The smallest context that the server has shown since it was first asked.
+    observed_context: Cell<Option<u64>>,
+    lessons: RefCell<HashMap<String, Rc<Lessons>>>,
+    conversations: Cell<u64>,
+}
+
+impl Endpoint {
+    /// Cheap: the HTTP client is built for the first request.
+    pub fn new(
+        settings: &ModelSettings,
+        transcript: Option<Transcript>,
+        progress: Observer,
+    ) -> Self {
+        Self {
+            transport: Transport::new(settings, transcript),
+            budget: Budget::new(settings.max_tokens),
+            settings: settings.clone(),
+            progress,
+            facts: OnceCell::new(),
+            observed_context: Cell::new(None),
+            lessons: RefCell::default(),
+            conversations: Cell::new(0),
+        }
+    }
+
+    /// What the server says of itself. It is asked once.
+    pub async fn facts(&self) -> &ServerFacts {
+        let ask = || ServerFacts::ask(&self.transport, &self.settings);
+        self.facts.get_or_init(ask).await
+    }
+
+    /// The setting, else the server's own figure. It falls when an overflow shows a smaller one.
+    pub async fn context_tokens(&self) -> u64 {
+        let stated = match self.settings.context_tokens {
+            Some(tokens) => tokens,
+            None => self.facts().await.context.unwrap_or(USUAL_CONTEXT),
+        };
+        stated.min(self.observed_context.get().unwrap_or(stated))
+    }
+
+    /// How to get a larger context from this kind of server, as a clause.
+    pub fn context_advice(&self) -> String {
+        self.kind().context_advice().to_owned()
+    }
+
+    pub fn usage(&self) -> Usage {
+        Usage {
+            requests: self.transport.requests(),
+            ..self.budget.spent()
+        }
+    }
+
+    pub fn converse<'a>(&'a self, role: &'a Role, model: &'a str) -> Conversation<'a> {
+        let mut all = self.lessons.borrow_mut();
+        let fresh = || Rc::new(Lessons::new(&self.settings));
+        let lessons = all.entry(model.to_owned()).or_insert_with(fresh).clone();
+        self.conversations.update(|count| count + 1);
+        Conversation::new(self, role, model, lessons, self.conversations.get())
+    }
+
+    fn kind(&self) -> ServerKind {
+        let from_address = || ServerKind::at(&self.settings.base_url);
+        (self.facts.get()).map_or_else(from_address, |facts| facts.kind)
+    }
+
+    fn observe_context(&self, limit: u64) {
+        let smallest = limit.min(self.observed_context.get().unwrap_or(limit));
+        self.observed_context.set(Some(smallest));
+    }
+
+    /// The size at which this server cuts a prompt without saying so, where that can be known.
+    async fn silent_limit(&self) -> Option<u64> {
+        let facts = self.facts.get()?;
+        if facts.kind != ServerKind::Ollama {
+            return None;
+        }
+        // Ollama states the size of a loaded model only, and the first request loads it.
+        if facts.context.or(self.observed_context.get()).is_none() && self.usage().requests > 0 {
+            self.observe_context(server::ollama_context(&self.transport, &self.settings).await?);
+        }
+        self.observed_context.get().or(facts.context)
+    }
+}
+
+/// A little above what usual tokenizers make of code, so that what is planned fits.
+pub fn estimate_tokens(text: &str) -> u64 {
+    let ascii = text.bytes().filter(u8::is_ascii).count() as u64;
+    let other = text.chars().count() as u64 - ascii;
+    (ascii * 2).div_ceil(7) + other
+}

@@ -1,0 +1,360 @@
+//! One conversation with a model: say something, ask, answer its calls, ask again.
+
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use super::dialect::{Lessons, Sent};
+use super::history::History;
+use super::rejection::{Trouble, one_line};
+use super::retry::{Retries, refusal};
+use super::server::ServerKind;
+use super::transport::Fault;
+use super::truncation::{self, Count, fewest_tokens};
+use super::wire::{Answer, Echo, Offer, RawCall, Request, Wire};
+use super::{Call, Endpoint, Failure, Reply, Role, estimate_tokens, schema, text_calls};
+use crate::progress::Event;
+use crate::report::Usage;
+
+pub struct Conversation<'a> {
+    endpoint: &'a Endpoint,
+    role: &'a Role,
+    model: &'a str,
+    lessons: Rc<Lessons>,
+    /// Tells this conversation's lines from the others in the transcript.
+    number: u64,
+    instructions: String,
+    history: History,
+    in_schema_mode: bool,
+    last_count: Option<Count>,
+    empty_replies: u32,
+}
+
+/// An answer, with what its request was like.
+struct Exchange {
+    answer: Answer,
+    wire: Wire,
+    was_capped: bool,
+}
+
+impl<'a> Conversation<'a> {
+    pub(super) fn new(
+        endpoint: &'a Endpoint,
+        role: &'a Role,
+        model: &'a str,
+        lessons: Rc<Lessons>,
+        number: u64,
+    ) -> Self {
+        Self {
+            endpoint,
+            role,
+            model,
+            lessons,
+            number,
+            instructions: role.instructions.clone(),
+            history: History::default(),
+            in_schema_mode: false,
+            last_count: None,
+            empty_replies: 0,
+        }
+    }
+
+    pub fn say(&mut self, user_text: &str) {
+        self.history
+            .say(self.endpoint.transport.redactor.in_content(user_text));
+    }
+
+    pub fn answer(&mut self, call: &Call, text: &str) {
+        self.history
+            .answer(&call.id, self.endpoint.transport.redactor.in_content(text));
+    }
+
+    /// From now on, offers the tools through `response_format`.
+    pub fn use_schema(&mut self) {
+        if std::mem::replace(&mut self.in_schema_mode, true) {
+            return;
+        }
+        let guide = schema::guide(&self.role.tools);
+        // Once the model has replied, what came before must stay as it was.
+        match self.history.has_reply() {
+            true => self.history.say(guide),
+            false => self.instructions = format!("{}\n\n{guide}", self.instructions.trim_end()),
+        }
+    }
+
+    pub fn uses_schema(&self) -> bool {
+        self.in_schema_mode || self.lessons.offers_schema()
+    }
+
+    pub fn uses_responses_api(&self) -> bool {
+        self.lessons.wire() == Wire::Responses
+    }
+
+    /// The size of the next request.
+    pub fn estimated_tokens(&self) -> u64 {
+        let tools = self.role.tools.iter().filter(|_| !self.in_schema_mode);
+        let tools = tools.map(|tool| {
+            estimate_tokens(&format!(
+                "{} {} {}",
+                tool.name, tool.description, tool.parameters
+            ))
+        });
+        estimate_tokens(&self.instructions) + tools.sum::<u64>() + self.history.estimated_tokens
+    }
+
+    pub async fn ask(&mut self) -> Result<Reply, Failure> {
+        let outcome = self.next_reply().await;
+        if let Err(Failure::ContextOverflow { limit: Some(limit) }) = outcome {
+            self.endpoint.observe_context(limit);
+        }
+        outcome
+    }
+
+    async fn next_reply(&mut self) -> Result<Reply, Failure> {
+        let context = self.endpoint.context_tokens().await;
+        if self
+            .endpoint
+            .facts
+            .get()
+            .is_some_and(|facts| facts.drops_tools)
+        {
+            self.suspect_dropped_tools();
+        }
+        loop {
+            self.check_silent_limit().await?;
+            let Exchange {
+                answer,
+                wire,
+                was_capped,
+            } = self.exchange(context).await?;
+            if let Some(reason) = &answer.refusal {
+                return Err(refusal(&one_line(reason)));
+            }
+            self.check_silent_limit().await?;
+            self.check_count(answer.prompt_tokens)?;
+
+            if !answer.calls.is_empty() || !text_calls::without_thinking(&answer.text).is_empty() {
+                self.empty_replies = 0;
+                return Ok(self.accept(answer, wire));
+            }
+            // An empty reply is never echoed, since servers refuse one in a history.
+            self.empty_replies += 1;
+            match (answer.cut_off, self.empty_replies) {
+                // The model spent the whole cap on thinking.
+                (true, _) if was_capped => self.lessons.drop_parameter("max_tokens"),
+                (false, 1) => {}
+                // A reminder often works where asking again did not.
+                (true, _) | (false, 2) => {
+                    return Ok(Reply {
+                        cut_off: answer.cut_off,
+                        ..Reply::default()
+                    });
+                }
+                (false, _) => {
+                    let cause =
+                        "the model keeps sending empty replies; check it with `vetdiff doctor`";
+                    return Err(Failure::Other(cause.to_owned()));
+                }
+            }
+        }
+    }
+
+    /// Sends the history until the server answers, changing the request's form where it objects.
+    async fn exchange(&mut self, context: u64) -> Result<Exchange, Failure> {
+        let (endpoint, lessons) = (self.endpoint, self.lessons.clone());
+        let mut retries = Retries::new(endpoint, &lessons);
+        loop {
+            let slot = endpoint.transport.throttle.enter().await;
+            lessons.check_not_stopped()?;
+            let (wire, offer, body) = self.write_request(context);
+            let reservation = endpoint.budget.reserve(self.estimated_tokens())?;
+            let received = endpoint
+                .transport
+                .post(self.number, wire.path(), &body)
+                .await;
+            let fault = match received
+                .and_then(|body| wire.read(&body).ok_or_else(|| not_a_reply(&body)))
+            {
+                Ok(answer) => {
+                    slot.answered();
+                    lessons.note_answer();
+                    reservation.settle(self.cost(&answer));
+                    let was_capped = body.get("max_tokens").is_some();
+                    return Ok(Exchange {
+                        answer,
+                        wire,
+                        was_capped,
+                    });
+                }
+                Err(fault) => fault,
+            };
+            if let Fault::Rejected(rejection) = &fault
+                && !matches!(
+                    rejection.trouble(),
+                    Trouble::Overflow { .. } | Trouble::Refusal
+                )
+                && let Some(change) = lessons.adapt(
+                    &Sent {
+                        wire,
+                        offer,
+                        body: &body,
+                    },
+                    rejection,
+                )
+            {
+                (endpoint.progress)(Event::Detail(change));
+                continue;
+            }
+            let wait = retries.after(fault, &slot)?;
+            drop((slot, reservation));
+            tokio::time::sleep(wait).await;
+        }
+    }
+
+    fn write_request(&mut self, context: u64) -> (Wire, Offer, Value) {
+        if self.lessons.offers_schema() {
+            self.use_schema();
+        }
+        self.history.close_turn();
+        let offer = match self.in_schema_mode {
+            true => self.lessons.json_offer(),
+            false => Offer::Native,
+        };
+        let wire = self.lessons.wire();
+        let mut body = wire.write(&Request {
+            model: self.model,
+            instructions: &self.instructions,
+            tools: &self.role.tools,
+            history: self.history.entries(),
+            offer,
+            output_cap: self.output_cap(context),
+            reasoning_effort: self.endpoint.settings.reasoning_effort.as_deref(),
+        });
+        self.lessons.remove_dropped(&mut body);
+        (wire, offer, body)
+    }
+
+    /// A small model that falls into a loop writes until its context is full. Hosted models get no
+    /// cap: they have their own, and ours would count their reasoning.
+    fn output_cap(&self, context: u64) -> Option<u64> {
+        let is_self_hosted = self.endpoint.settings.is_loopback()
+            || !matches!(
+                self.endpoint.kind(),
+                ServerKind::Hosted | ServerKind::Unknown
+            );
+        // vLLM refuses a request whose prompt and cap together pass the context.
+        let room = context.saturating_sub(self.estimated_tokens());
+        is_self_hosted.then(|| (context / 4).min(room).clamp(256, 8192))
+    }
+
+    fn cost(&self, answer: &Answer) -> Usage {
+        let written = || {
+            answer
+                .items
+                .iter()
+                .map(|item| estimate_tokens(&item.to_string()))
+                .sum()
+        };
+        Usage {
+            prompt_tokens: answer
+                .prompt_tokens
+                .unwrap_or_else(|| self.estimated_tokens()),
+            completion_tokens: answer.completion_tokens.unwrap_or_else(written),
+            estimated: answer.prompt_tokens.and(answer.completion_tokens).is_none(),
+            ..Usage::default()
+        }
+    }
+
+    async fn check_silent_limit(&self) -> Result<(), Failure> {
+        match self.endpoint.silent_limit().await {
+            Some(limit) if self.estimated_tokens() > limit => {
+                Err(Failure::ContextOverflow { limit: Some(limit) })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_count(&mut self, reported: Option<u64>) -> Result<(), Failure> {
+        // llama.cpp and vLLM refuse what does not fit, so their counts need no guessing at.
+        let never_cuts = matches!(
+            self.endpoint.kind(),
+            ServerKind::LlamaCpp | ServerKind::Vllm
+        );
+        let Some(reported) = reported.filter(|_| !never_cuts) else {
+            return Ok(());
+        };
+        let instructions = fewest_tokens(&self.instructions);
+        let count = Count {
+            reported,
+            at_least: instructions + self.history.fewest_tokens,
+        };
+        let Some(cut) = truncation::detect(count, self.last_count.replace(count), instructions)
+        else {
+            return Ok(());
+        };
+        (self.endpoint.progress)(Event::Notice(format!(
+            "the server silently truncated a prompt of about {} tokens to {reported}; {}",
+            self.estimated_tokens(),
+            self.endpoint.context_advice()
+        )));
+        Err(Failure::ContextOverflow { limit: cut.limit })
+    }
+
+    fn accept(&mut self, mut answer: Answer, wire: Wire) -> Reply {
+        let text = text_calls::without_thinking(&answer.text).to_owned();
+        let native = self.history.identify(answer.calls);
+        wire.mend(&mut answer.items, &native);
+        let calls = if native.is_empty() {
+            let spelt_out = self.calls_in(&text, answer.cut_off);
+            self.history.identify(spelt_out)
+        } else {
+            self.lessons.note_native_call();
+            native.clone()
+        };
+        if self.in_schema_mode && !calls.is_empty() {
+            self.suspect_dropped_tools();
+        }
+        let echo = Echo {
+            wire,
+            items: answer.items,
+            text: text.clone(),
+            calls: native,
+        };
+        self.history.add_reply(echo, &calls);
+        Reply {
+            calls,
+            text,
+            cut_off: answer.cut_off,
+        }
+    }
+
+    fn calls_in(&self, text: &str, cut_off: bool) -> Vec<RawCall> {
+        let listed = match (self.in_schema_mode, cut_off) {
+            (true, true) => text_calls::before_the_cut(text),
+            (true, false) => text_calls::listed(text),
+            (false, _) => Vec::new(),
+        };
+        match listed.is_empty() {
+            true => text_calls::recovered(text, &self.role.tools, &self.history.shown()),
+            false => listed,
+        }
+    }
+
+    fn suspect_dropped_tools(&self) {
+        if self.lessons.suspect_dropped_tools() {
+            let change = "the server drops tool calls for this model; using schema mode";
+            (self.endpoint.progress)(Event::Detail(change.to_owned()));
+        }
+    }
+}
+
+fn not_a_reply(body: &Value) -> Fault {
+    let (fault, text) = match body.as_str() {
+        Some(text) => ("is not valid JSON", text.to_owned()),
+        None => ("is JSON, but holds no message", body.to_string()),
+    };
+    let start: String = one_line(&text).chars().take(80).collect();
+    Fault::Garbled(format!(
+        "the endpoint's reply {fault} (it starts `{start}`); check the base URL, which usually ends in /v1"
+    ))
+}

@@ -1,0 +1,205 @@
+//! What a run learns about one model: the form of request that it takes, and whether to go on.
+
+use std::cell::{Cell, RefCell};
+
+use serde_json::Value;
+
+use super::Failure;
+use super::rejection::Rejection;
+use super::wire::{Offer, Wire};
+use crate::config::{Api, ModelSettings, ToolMode};
+
+/// Parameters that a request can do without.
+const OPTIONAL: [&str; 5] = [
+    "max_tokens",
+    "reasoning_effort",
+    "reasoning",
+    "include",
+    "store",
+];
+
+const TOOLS_REFUSED: [&str; 9] = [
+    "support tool",
+    "support function",
+    "tools is not supported",
+    "tools are not supported",
+    "tool use is not supported",
+    "calling is not supported",
+    "calling is not enabled",
+    "enable-auto-tool-choice",
+    "--jinja",
+];
+
+const FORMAT_REFUSED: [&str; 7] = [
+    "response_format",
+    "response format",
+    "text.format",
+    "json_object",
+    "schema",
+    "grammar",
+    "structured output",
+];
+
+/// Requests that may fail in a row, each after its retries, before the rest are not tried.
+const FAILURES_TO_STOP: u32 = 3;
+
+pub(super) struct Lessons {
+    api: Api,
+    tools: ToolMode,
+    wire: Cell<Wire>,
+    offers_schema: Cell<bool>,
+    /// The strictest way of asking for JSON that has not been refused.
+    json_offer: Cell<Offer>,
+    made_native_call: Cell<bool>,
+    dropped: RefCell<Vec<&'static str>>,
+    failures_in_a_row: Cell<u32>,
+    stopped: RefCell<Option<Failure>>,
+}
+
+/// The form that one request was sent in.
+pub(super) struct Sent<'a> {
+    pub wire: Wire,
+    pub offer: Offer,
+    pub body: &'a Value,
+}
+
+impl Lessons {
+    pub fn new(settings: &ModelSettings) -> Self {
+        Self {
+            api: settings.api,
+            tools: settings.tools,
+            wire: Cell::new(match settings.api {
+                Api::Responses => Wire::Responses,
+                Api::Auto | Api::Chat => Wire::Chat,
+            }),
+            offers_schema: Cell::new(settings.tools == ToolMode::Schema),
+            json_offer: Cell::new(Offer::JsonSchema),
+            made_native_call: Cell::new(false),
+            dropped: RefCell::default(),
+            failures_in_a_row: Cell::new(0),
+            stopped: RefCell::default(),
+        }
+    }
+
+    pub fn wire(&self) -> Wire {
+        self.wire.get()
+    }
+
+    pub fn offers_schema(&self) -> bool {
+        self.offers_schema.get()
+    }
+
+    pub fn json_offer(&self) -> Offer {
+        self.json_offer.get()
+    }
+
+    pub fn note_native_call(&self) {
+        self.made_native_call.set(true);
+    }
+
+    /// Takes a sign that the server drops `tools`. True when that changes the run's mode.
+    pub fn suspect_dropped_tools(&self) -> bool {
+        self.tools == ToolMode::Auto
+            && !self.made_native_call.get()
+            && !self.offers_schema.replace(true)
+    }
+
+    pub fn drop_parameter(&self, name: &'static str) {
+        self.dropped.borrow_mut().push(name);
+    }
+
+    pub fn remove_dropped(&self, body: &mut Value) {
+        if let Some(members) = body.as_object_mut() {
+            members.retain(|name, _| !self.dropped.borrow().contains(&name.as_str()));
+        }
+    }
+
+    /// Changes the form of later requests where that may cure a rejection, and says how. Each change
+    /// gives something up for good, so trying again always ends.
+    pub fn adapt(&self, sent: &Sent<'_>, rejection: &Rejection) -> Option<String> {
+        if !matches!(rejection.status, 400 | 404 | 422 | 500 | 501) {
+            return None;
+        }
+        if sent.wire == Wire::Chat && wants_responses(rejection) {
+            return (self.api == Api::Auto).then(|| {
+                self.wire.set(Wire::Responses);
+                "the model needs the Responses API; using that".to_owned()
+            });
+        }
+        if sent.offer == Offer::Native && refuses_tools(rejection) {
+            return (self.tools == ToolMode::Auto).then(|| {
+                self.offers_schema.set(true);
+                "the server takes no tool calls; offering the tools through a JSON schema"
+                    .to_owned()
+            });
+        }
+        if rejection.status == 500 {
+            return None;
+        }
+        let was_refused = |name: &&str| sent.body.get(name).is_some() && names(rejection, name);
+        if let Some(name) = OPTIONAL.into_iter().find(was_refused) {
+            self.drop_parameter(name);
+            return Some(format!("the server refuses `{name}`; leaving it out"));
+        }
+        let looser = match sent.offer {
+            Offer::JsonSchema => Offer::JsonObject,
+            Offer::JsonObject => Offer::Words,
+            Offer::Native | Offer::Words => return None,
+        };
+        (rejection.param == "response_format" || rejection.mentions(&FORMAT_REFUSED)).then(|| {
+            self.json_offer.update(|offer| offer.max(looser));
+            "the server refuses that response format; asking for JSON less strictly".to_owned()
+        })
+    }
+
+    /// The failure that ended the run for this model, if one has.
+    pub fn check_not_stopped(&self) -> Result<(), Failure> {
+        self.stopped.borrow().clone().map_or(Ok(()), Err)
+    }
+
+    /// Every later request fails at once, in the same words.
+    pub fn stop(&self, cause: String) -> Failure {
+        self.stopped
+            .borrow_mut()
+            .get_or_insert(Failure::Other(cause))
+            .clone()
+    }
+
+    /// One request has failed for good. It may be that request's own fault, unless it keeps happening.
+    pub fn note_failure(&self, cause: String) -> Failure {
+        self.failures_in_a_row.update(|count| count + 1);
+        match self.failures_in_a_row.get() {
+            FAILURES_TO_STOP.. => self.stop(cause),
+            _ => Failure::Other(cause),
+        }
+    }
+
+    pub fn note_answer(&self) {
+        self.failures_in_a_row.set(0);
+    }
+}
+
+pub(super) fn wants_responses(rejection: &Rejection) -> bool {
+    rejection.mentions(&["v1/responses", "responses api"])
+}
+
+pub(super) fn refuses_tools(rejection: &Rejection) -> bool {
+    let is_unknown = || {
+        rejection.mentions(&[
+            "unsupported",
+            "unrecognized",
+            "unknown",
+            "not supported",
+            "not permitted",
+        ])
+    };
+    rejection.mentions(&TOOLS_REFUSED) || (names(rejection, "tools") && is_unknown())
+}
+
+/// A name that is also an English word counts only in quotes or after a colon.
+fn names(rejection: &Rejection, parameter: &str) -> bool {
+    let mut leads = ["'", "\"", "`", ": "].into_iter();
+    rejection.param.split('.').next() == Some(parameter)
+        || (parameter.contains('_') && rejection.mentions(&[parameter]))
+        || leads.any(|lead| rejection.mentions(&[&format!("{lead}{parameter}")]))
+}

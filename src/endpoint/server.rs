@@ -1,0 +1,158 @@
+//! What a server says of itself: its make, its models, its context size, and whether tools work.
+
+use reqwest::Url;
+use serde_json::Value;
+
+use super::transport::Transport;
+use crate::config::ModelSettings;
+
+const HOSTED_DOMAINS: [&str; 6] = [
+    "openai.com",
+    "azure.com",
+    "anthropic.com",
+    "googleapis.com",
+    "openrouter.ai",
+    "deepseek.com",
+];
+
+/// Where a model's entry in `/models` gives its context size, server by server.
+const CONTEXT_FIELDS: [&str; 6] = [
+    "/meta/n_ctx",
+    "/max_model_len",
+    "/loaded_context_length",
+    "/context_length",
+    "/context_window",
+    "/max_input_tokens",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum ServerKind {
+    LlamaCpp,
+    Ollama,
+    Vllm,
+    LmStudio,
+    Hosted,
+    Unknown,
+}
+
+impl ServerKind {
+    /// A guess from the address alone.
+    pub fn at(url: &Url) -> Self {
+        match url.port() {
+            _ if HOSTED_DOMAINS.iter().any(|domain| is_under(url, domain)) => Self::Hosted,
+            Some(11434) => Self::Ollama,
+            Some(1234) => Self::LmStudio,
+            _ => Self::Unknown,
+        }
+    }
+
+    pub fn context_advice(self) -> &'static str {
+        match self {
+            Self::LlamaCpp => "start llama-server with `--ctx-size 32768`",
+            Self::Ollama => "start Ollama with `OLLAMA_CONTEXT_LENGTH=32768`",
+            Self::Vllm => "start vLLM with `--max-model-len 32768`",
+            Self::LmStudio => "load the model in LM Studio with a Context Length of 32768",
+            Self::Hosted => "choose a model with a larger context, or a higher rate limit",
+            Self::Unknown => {
+                "raise the server's limit (Ollama: `OLLAMA_CONTEXT_LENGTH=32768`; llama-server: \
+                 `--ctx-size 32768`; vLLM: `--max-model-len 32768`)"
+            }
+        }
+    }
+}
+
+pub(super) fn is_under(url: &Url, domain: &str) -> bool {
+    let rest = url.host_str().and_then(|host| host.strip_suffix(domain));
+    rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+}
+
+/// Each part is absent when the server does not say.
+#[derive(Clone, Debug)]
+pub struct ServerFacts {
+    pub(super) kind: ServerKind,
+    pub models: Option<Vec<String>>,
+    pub context: Option<u64>,
+    /// llama.cpp says when its chat template would silently drop tools.
+    pub(super) drops_tools: bool,
+}
+
+impl ServerFacts {
+    pub(super) async fn ask(transport: &Transport, settings: &ModelSettings) -> Self {
+        let guess = ServerKind::at(&settings.base_url);
+        let at_root = async |path| match guess {
+            ServerKind::Hosted => Value::Null,
+            _ => transport.get(root_url(settings, path)).await,
+        };
+        let (listing, props, loaded) = tokio::join!(
+            transport.get(transport.url("models")),
+            at_root("props"),
+            at_root("api/ps")
+        );
+
+        let models = listing["data"].as_array();
+        let entry = models.and_then(|models| {
+            let named = models
+                .iter()
+                .find(|model| is_named(&model["id"], &settings.name));
+            // llama.cpp serves its one model under any name.
+            named.or(models
+                .first()
+                .filter(|model| model["owned_by"] == "llamacpp"))
+        });
+        let listed_context = entry.and_then(|entry| {
+            (CONTEXT_FIELDS.iter()).find_map(|field| size(entry.pointer(field)?))
+        });
+        let slot = &props["default_generation_settings"];
+        let kind = match entry.and_then(|entry| entry["owned_by"].as_str()) {
+            _ if slot.is_object() => ServerKind::LlamaCpp,
+            _ if loaded["models"].is_array() && loaded["data"].is_null() => ServerKind::Ollama,
+            Some("llamacpp") => ServerKind::LlamaCpp,
+            Some("vllm") => ServerKind::Vllm,
+            _ => guess,
+        };
+        let id = |model: &Value| model["id"].as_str().map(str::to_owned);
+        Self {
+            kind,
+            models: models.map(|models| models.iter().filter_map(id).collect()),
+            context: (size(&slot["n_ctx"]).or(loaded_context(&loaded, settings)))
+                .or(listed_context),
+            drops_tools: props["chat_template_caps"]["supports_tools"] == false,
+        }
+    }
+}
+
+pub(super) async fn ollama_context(transport: &Transport, settings: &ModelSettings) -> Option<u64> {
+    loaded_context(&transport.get(root_url(settings, "api/ps")).await, settings)
+}
+
+fn loaded_context(loaded: &Value, settings: &ModelSettings) -> Option<u64> {
+    let is_ours = |model: &&Value| {
+        ["name", "model"]
+            .iter()
+            .any(|key| is_named(&model[key], &settings.name))
+    };
+    size(&loaded["models"].as_array()?.iter().find(is_ours)?["context_length"])
+}
+
+/// Ollama lists `qwen3` as `qwen3:latest`, and Gemini puts `models/` before its names.
+fn is_named(listed: &Value, name: &str) -> bool {
+    listed.as_str().is_some_and(|listed| {
+        listed == name
+            || listed
+                .trim_start_matches("models/")
+                .trim_end_matches(":latest")
+                == name
+    })
+}
+
+fn size(value: &Value) -> Option<u64> {
+    value.as_u64().filter(|&tokens| tokens > 0)
+}
+
+/// A path beside `/v1`, on the same host.
+fn root_url(settings: &ModelSettings, path: &str) -> Url {
+    let mut url = settings.base_url.clone();
+    let root = url.path().trim_end_matches('/').trim_end_matches("/v1");
+    url.set_path(&format!("{root}/{path}"));
+    url
+}

@@ -1,0 +1,255 @@
+//! One HTTP exchange with the server, bounded in time and size, and written to the transcript.
+
+use std::cell::{Cell, OnceCell};
+use std::error::Error;
+use std::time::Duration;
+
+use reqwest::header::{HeaderMap, HeaderValue};
+use reqwest::redirect::Policy;
+use reqwest::{Client, Method, RequestBuilder, Url};
+use secrecy::ExposeSecret;
+use serde_json::Value;
+
+use super::client::{http_client_builder, plain_client_builder};
+use super::redact::Redactor;
+use super::rejection::{Rejection, one_line};
+use super::server::is_under;
+use super::throttle::Throttle;
+use super::transcript::{Record, Transcript};
+use crate::config::ModelSettings;
+
+const LARGEST_REPLY_MIB: usize = 8;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+/// For what a server says of itself, which a review can do without.
+const QUESTION_TIMEOUT: Duration = Duration::from_secs(3);
+
+pub(super) struct Transport {
+    settings: ModelSettings,
+    client: OnceCell<Result<Client, String>>,
+    transcript: Option<Transcript>,
+    requests: Cell<u64>,
+    pub redactor: Redactor,
+    pub throttle: Throttle,
+}
+
+/// Why an exchange brought no usable reply. Each text names the cause and the next step.
+pub(super) enum Fault {
+    Rejected(Rejection),
+    /// No connection could be made.
+    Unreachable(String),
+    /// The reply was late, broken or not a reply.
+    Garbled(String),
+    /// Trying again would cost as much and end the same way.
+    Oversized(String),
+    /// The fault is on this side, or in the server's certificate.
+    Local(String),
+}
+
+struct Response {
+    status: u16,
+    headers: HeaderMap,
+    /// A string when it is not JSON.
+    body: Value,
+}
+
+impl Transport {
+    pub fn new(settings: &ModelSettings, transcript: Option<Transcript>) -> Self {
+        Self {
+            settings: settings.clone(),
+            client: OnceCell::new(),
+            transcript,
+            requests: Cell::new(0),
+            redactor: Redactor::new(settings),
+            throttle: Throttle::new(settings.jobs),
+        }
+    }
+
+    /// How many were sent to the model, retries included.
+    pub fn requests(&self) -> u64 {
+        self.requests.get()
+    }
+
+    /// A path under the base URL. A query, such as Azure's `api-version`, stays.
+    pub fn url(&self, path: &str) -> Url {
+        let mut url = self.settings.base_url.clone();
+        url.set_path(&format!("{}/{path}", url.path().trim_end_matches('/')));
+        url
+    }
+
+    /// The server's answer to a question about itself, or null.
+    pub async fn get(&self, url: Url) -> Value {
+        let timeout = QUESTION_TIMEOUT.min(self.settings.request_timeout);
+        let exchange = async || self.receive(self.request(Method::GET, url)?, timeout).await;
+        match exchange().await {
+            Ok(response) if response.status == 200 => response.body,
+            _ => Value::Null,
+        }
+    }
+
+    pub async fn post(&self, conversation: u64, path: &str, body: &Value) -> Result<Value, Fault> {
+        let request = self.request(Method::POST, self.url(path))?.json(body);
+        let url = &format!("{}/{path}", self.settings.shown_url());
+        self.record(conversation, Record::Request { url, body })?;
+        self.requests.update(|count| count + 1);
+        let received = self.receive(request, self.settings.request_timeout).await;
+        if let Err(
+            Fault::Unreachable(error)
+            | Fault::Garbled(error)
+            | Fault::Oversized(error)
+            | Fault::Local(error),
+        ) = &received
+        {
+            self.record(conversation, Record::Failure { error })?;
+        }
+        if let Err(Fault::Unreachable(_) | Fault::Local(_)) = &received {
+            self.requests.update(|count| count - 1);
+        }
+        let Response {
+            status,
+            headers,
+            body,
+        } = received?;
+        self.record(
+            conversation,
+            Record::Response {
+                status,
+                body: &body,
+            },
+        )?;
+        match Rejection::of(status, &headers, &body) {
+            Some(rejection) => Err(Fault::Rejected(rejection)),
+            None => Ok(body),
+        }
+    }
+
+    /// Nothing is sent that the transcript cannot show.
+    fn record(&self, conversation: u64, record: Record<'_>) -> Result<(), Fault> {
+        let written = self
+            .transcript
+            .as_ref()
+            .map_or(Ok(()), |file| file.write(conversation, record));
+        written.map_err(|error| {
+            Fault::Local(format!(
+                "cannot write the transcript: {error}; make room, or choose another --transcript"
+            ))
+        })
+    }
+
+    fn request(&self, method: Method, url: Url) -> Result<RequestBuilder, Fault> {
+        let client = self.client.get_or_init(|| self.build_client());
+        let client = client
+            .as_ref()
+            .map_err(|error| Fault::Local(error.clone()))?;
+        let is_azure = is_under(&url, "azure.com");
+        let mut request = client.request(method, url);
+        if let Some(key) = self
+            .settings
+            .api_key
+            .as_ref()
+            .map(ExposeSecret::expose_secret)
+        {
+            request = request.bearer_auth(key);
+            // Azure's older addresses take a key only here.
+            if is_azure && let Ok(mut value) = HeaderValue::from_str(key) {
+                value.set_sensitive(true);
+                request = request.header("api-key", value);
+            }
+        }
+        Ok(request)
+    }
+
+    fn build_client(&self) -> Result<Client, String> {
+        let builder = match (self.settings.is_loopback(), self.settings.base_url.scheme()) {
+            (true, "http") => plain_client_builder().no_proxy(),
+            (true, _) => http_client_builder().no_proxy(),
+            (false, _) => http_client_builder(),
+        };
+        // A redirect would take the code to a host that the user never named.
+        let builder = builder
+            .redirect(Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT);
+        builder.build().map_err(|error| {
+            let cause = self.cause(error);
+            format!("cannot set up HTTPS ({cause}); install the system's certificates, or set SSL_CERT_FILE")
+        })
+    }
+
+    /// The time-out covers the whole reply, since keep-alive lines can go on for ever.
+    async fn receive(&self, request: RequestBuilder, timeout: Duration) -> Result<Response, Fault> {
+        let fault = |error| self.fault(error);
+        let mut response = request.timeout(timeout).send().await.map_err(fault)?;
+        let mut bytes = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(fault)? {
+            bytes.extend_from_slice(&chunk);
+            if bytes.len() > LARGEST_REPLY_MIB << 20 {
+                return Err(Fault::Oversized(format!(
+                    "the endpoint's reply is larger than the limit of {LARGEST_REPLY_MIB} MiB; check \
+                     the server with `vetdiff doctor`"
+                )));
+            }
+        }
+        let mut body = parse(&String::from_utf8_lossy(&bytes));
+        let is_reply =
+            response.status().is_success() && body.is_object() && body["error"].is_null();
+        let mask = if is_reply {
+            Redactor::in_content
+        } else {
+            Redactor::in_error
+        };
+        self.redactor.in_json(&mut body, mask);
+        Ok(Response {
+            status: response.status().as_u16(),
+            headers: std::mem::take(response.headers_mut()),
+            body,
+        })
+    }
+
+    fn fault(&self, error: reqwest::Error) -> Fault {
+        let url = self.settings.shown_url();
+        let (is_connect, is_timeout) = (error.is_connect(), error.is_timeout());
+        let cause = self.cause(error);
+        if is_connect && cause.contains("certificate") {
+            Fault::Local(format!(
+                "cannot trust the endpoint {url} ({cause}); for a company's own authority, set \
+                 SSL_CERT_FILE to its PEM file"
+            ))
+        } else if is_connect {
+            let advice = match self.settings.is_loopback() {
+                true => "start the server, or correct the base URL",
+                false => "check the base URL, the network and HTTPS_PROXY",
+            };
+            Fault::Unreachable(format!(
+                "cannot connect to the endpoint {url} ({cause}); {advice}"
+            ))
+        } else if is_timeout {
+            Fault::Garbled(format!(
+                "the request timed out: no whole reply came in {} s; raise --request-timeout, or \
+                 lower --jobs",
+                self.settings.request_timeout.as_secs()
+            ))
+        } else {
+            Fault::Garbled(format!(
+                "the connection to {url} broke ({cause}); look at the server's log"
+            ))
+        }
+    }
+
+    /// The innermost error is the one that says something.
+    fn cause(&self, error: reqwest::Error) -> String {
+        let error = error.without_url();
+        let mut cause: &dyn Error = &error;
+        while let Some(inner) = cause.source() {
+            cause = inner;
+        }
+        one_line(&self.redactor.in_error(&cause.to_string()))
+    }
+}
+
+/// Gateways keep a slow request alive with blank lines and `:` comments before the JSON.
+fn parse(text: &str) -> Value {
+    let mut json = text.trim_start_matches('\u{feff}').trim_start();
+    while json.starts_with(':') {
+        json = json.split_once('\n').unwrap_or_default().1.trim_start();
+    }
+    serde_json::from_str(json).unwrap_or_else(|_| text.into())
+}

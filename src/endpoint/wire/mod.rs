@@ -1,0 +1,168 @@
+//! The two wire formats, and the neutral shapes that both are written from and read into.
+
+mod chat;
+mod responses;
+
+use serde_json::{Value, json};
+
+use super::{Call, Tool, schema};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Wire {
+    Chat,
+    Responses,
+}
+
+/// How the model is offered its tools. Each is the fallback of the one before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Offer {
+    Native,
+    JsonSchema,
+    JsonObject,
+    /// The guide in the prompt is all that asks for JSON.
+    Words,
+}
+
+pub(super) enum Entry {
+    User(String),
+    Model(Echo),
+    Result { id: String, text: String },
+}
+
+/// A reply, as it goes back to the server.
+pub(super) struct Echo {
+    pub wire: Wire,
+    /// As received, since servers keep reasoning state in fields of their own.
+    pub items: Vec<Value>,
+    /// These two stand in for `items` when the conversation moves to the other format.
+    pub text: String,
+    pub calls: Vec<Call>,
+}
+
+pub(super) struct Request<'a> {
+    pub model: &'a str,
+    pub instructions: &'a str,
+    pub tools: &'a [Tool],
+    pub history: &'a [Entry],
+    pub offer: Offer,
+    pub output_cap: Option<u64>,
+    pub reasoning_effort: Option<&'a str>,
+}
+
+#[derive(Default)]
+pub(super) struct RawCall {
+    pub id: String,
+    pub name: String,
+    /// JSON in a string, as it should be, or the value itself.
+    pub arguments: Value,
+}
+
+#[derive(Default)]
+pub(super) struct Answer {
+    pub items: Vec<Value>,
+    pub text: String,
+    pub calls: Vec<RawCall>,
+    pub cut_off: bool,
+    /// Why the model, or a filter before it, would not answer.
+    pub refusal: Option<String>,
+    pub prompt_tokens: Option<u64>,
+    pub completion_tokens: Option<u64>,
+}
+
+impl Wire {
+    pub fn path(self) -> &'static str {
+        match self {
+            Self::Chat => "chat/completions",
+            Self::Responses => "responses",
+        }
+    }
+
+    pub fn write(self, request: &Request<'_>) -> Value {
+        match self {
+            Self::Chat => chat::write(request),
+            Self::Responses => responses::write(request),
+        }
+    }
+
+    /// None when the body is not a reply in this format.
+    pub fn read(self, body: &Value) -> Option<Answer> {
+        match self {
+            Self::Chat => chat::read(body),
+            Self::Responses => responses::read(body),
+        }
+    }
+
+    /// Gives the calls in `items` the ids and arguments that a strict server will take back.
+    pub fn mend(self, items: &mut [Value], calls: &[Call]) {
+        match self {
+            Self::Chat => chat::mend(items, calls),
+            Self::Responses => responses::mend(items, calls),
+        }
+    }
+}
+
+impl RawCall {
+    pub fn into_call(self, id: String) -> Call {
+        let parsed = match self.arguments {
+            Value::Null => Ok(json!({})),
+            Value::String(text) if text.trim().is_empty() => Ok(json!({})),
+            Value::String(text) => serde_json::from_str(&text).map(|value| match value {
+                // Some servers encode the arguments twice.
+                Value::String(inner) => serde_json::from_str(&inner).unwrap_or_default(),
+                value => value,
+            }),
+            value => Ok(value),
+        };
+        let arguments = match parsed {
+            Ok(Value::Object(mut members)) => {
+                members.retain(|_, value| !value.is_null());
+                Ok(members.into())
+            }
+            Ok(_) => Err("the arguments are not a JSON object".to_owned()),
+            Err(error) => Err(format!("the arguments are not valid JSON ({error})")),
+        };
+        Call {
+            id,
+            name: self.name,
+            arguments,
+        }
+    }
+}
+
+/// The model's own text where that is sound. Ollama refuses a history with unparsable arguments.
+fn echoed_arguments(received: &Value, call: &Call) -> Value {
+    let is_object = |text| serde_json::from_str::<Value>(text).is_ok_and(|value| value.is_object());
+    match &call.arguments {
+        Ok(_) if received.as_str().is_some_and(is_object) => received.clone(),
+        Ok(arguments) => arguments.to_string().into(),
+        Err(_) => "{}".into(),
+    }
+}
+
+fn named_schema(tools: &[Tool]) -> Value {
+    json!({"name": "calls", "strict": true, "schema": schema::of_calls(tools)})
+}
+
+fn string(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+/// Content is a string, or a list of parts of which some are text.
+fn text_of(content: &Value) -> String {
+    let is_text = |part: &&Value| matches!(part["type"].as_str(), Some("text" | "output_text"));
+    match content.as_array() {
+        Some(parts) => parts
+            .iter()
+            .filter(is_text)
+            .map(|part| string(&part["text"]))
+            .collect(),
+        None => string(content),
+    }
+}
+
+/// Servers that do not count send zero.
+fn count(value: &Value) -> Option<u64> {
+    value.as_u64().filter(|&tokens| tokens > 0)
+}
+
+const FILTERED: &str = "a content filter stopped the reply";

@@ -1,0 +1,108 @@
+//! The Responses API, which OpenAI's reasoning models need for tools.
+
+use serde_json::{Value, json};
+
+use super::{
+    Answer, Echo, Entry, FILTERED, Offer, RawCall, Request, Wire, count, echoed_arguments,
+    named_schema, string, text_of,
+};
+use crate::endpoint::{Call, Tool, schema};
+
+pub fn write(request: &Request<'_>) -> Value {
+    // Without `store: false` OpenAI keeps the code. The reasoning must then travel with us.
+    let mut body = json!({
+        "model": request.model,
+        "store": false,
+        "include": ["reasoning.encrypted_content"],
+        "instructions": request.instructions,
+    });
+    match request.offer {
+        Offer::Native => body["tools"] = request.tools.iter().map(tool).collect(),
+        Offer::JsonSchema => {
+            let mut format = named_schema(request.tools);
+            format["type"] = "json_schema".into();
+            body["text"] = json!({"format": format});
+        }
+        Offer::JsonObject => body["text"] = json!({"format": {"type": "json_object"}}),
+        Offer::Words => {}
+    }
+    body["input"] = request.history.iter().flat_map(items).collect();
+    if let Some(effort) = request.reasoning_effort {
+        body["reasoning"] = json!({"effort": effort});
+    }
+    body
+}
+
+fn tool(tool: &Tool) -> Value {
+    json!({
+        "type": "function", "name": tool.name, "description": tool.description,
+        "parameters": schema::strict(&tool.parameters), "strict": true,
+    })
+}
+
+fn items(entry: &Entry) -> Vec<Value> {
+    match entry {
+        Entry::User(text) => vec![json!({"role": "user", "content": text})],
+        Entry::Result { id, text } => {
+            vec![json!({"type": "function_call_output", "call_id": id, "output": text})]
+        }
+        Entry::Model(echo) if echo.wire == Wire::Responses => echo.items.clone(),
+        Entry::Model(echo) => translated(echo),
+    }
+}
+
+fn translated(echo: &Echo) -> Vec<Value> {
+    let message = json!({"role": "assistant", "content": echo.text});
+    let call = |call: &Call| {
+        let arguments = echoed_arguments(&Value::Null, call);
+        json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": arguments})
+    };
+    let message = (!echo.text.is_empty()).then_some(message);
+    message
+        .into_iter()
+        .chain(echo.calls.iter().map(call))
+        .collect()
+}
+
+pub fn read(body: &Value) -> Option<Answer> {
+    let items = body["output"].as_array()?;
+    let cut_off = match body["status"].as_str() {
+        None | Some("completed") => false,
+        Some("incomplete") => true,
+        Some(_) => return None,
+    };
+    let of_type = |kind| items.iter().filter(move |item| item["type"] == kind);
+    let mut parts = of_type("message")
+        .filter_map(|item| item["content"].as_array())
+        .flatten();
+    let refusal = parts
+        .find(|part| part["type"] == "refusal")
+        .map(|part| string(&part["refusal"]));
+    let filtered = body["incomplete_details"]["reason"] == "content_filter";
+    let raw_call = |item: &Value| RawCall {
+        id: string(&item["call_id"]),
+        name: string(&item["name"]),
+        arguments: item["arguments"].clone(),
+    };
+    Some(Answer {
+        items: items.clone(),
+        text: of_type("message")
+            .map(|item| text_of(&item["content"]))
+            .collect(),
+        calls: of_type("function_call").map(raw_call).collect(),
+        cut_off,
+        refusal: refusal.or(filtered.then(|| FILTERED.to_owned())),
+        prompt_tokens: count(&body["usage"]["input_tokens"]),
+        completion_tokens: count(&body["usage"]["output_tokens"]),
+    })
+}
+
+pub fn mend(items: &mut [Value], calls: &[Call]) {
+    let items = items
+        .iter_mut()
+        .filter(|item| item["type"] == "function_call");
+    for (item, call) in items.zip(calls) {
+        item["call_id"] = call.id.as_str().into();
+        item["arguments"] = echoed_arguments(&item["arguments"], call);
+    }
+}
