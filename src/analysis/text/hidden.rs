@@ -1,0 +1,159 @@
+//! Text that a person reads one way and an interpreter another.
+
+use super::{Flaw, without_spaces};
+use crate::change::Text;
+use crate::report::Severity;
+use crate::secrets::{Place, Purpose};
+
+/// Encodings in which plain ASCII can spell a line break or a quote, without separators.
+const DECEPTIVE_ENCODINGS: &str = "utf7 u7 unicode11utf7 unicodeescape rawunicodeescape rot13 idna \
+    punycode hz hzgb hzgb2312 cp037 cp273 cp424 cp500 cp875 cp1026 cp1140 ibm037 ibm500";
+
+pub(super) fn flaws(path: &str, text: &Text) -> Vec<Flaw> {
+    let extension = path.rsplit('.').next().unwrap_or(path).to_ascii_lowercase();
+    let mut flaws = direction_controls(path, text);
+    flaws.extend(declared_encoding(&extension, text));
+    flaws.extend(broken_comments(&extension, text));
+    flaws
+}
+
+/// The numbers of the lines that hold `needle`, each once.
+fn lines_with(text: &Text, needle: &[u8]) -> Vec<u32> {
+    let offsets = memchr::memmem::find_iter(text.as_str().as_bytes(), needle);
+    let mut lines: Vec<u32> = offsets.map(|at| text.line_at(at)).collect();
+    lines.dedup();
+    lines
+}
+
+fn direction_controls(path: &str, text: &Text) -> Vec<Flaw> {
+    let opens = |c: char| {
+        matches!(
+            c,
+            '\u{202a}' | '\u{202b}' | '\u{202d}' | '\u{202e}' | '\u{2066}'..='\u{2068}'
+        )
+    };
+    let flaw = |number: u32| {
+        let line = text.line(number);
+        let control = line.chars().find(|&c| opens(c))?;
+        let place = Place::of(path);
+        // Right-to-left prose needs these characters, and nothing runs it.
+        let is_wording = place.is_prose || place.purpose == Purpose::Translation;
+        let mut depth = 0_u32;
+        let mut reorders_syntax = false;
+        for c in line.chars() {
+            match c {
+                '\u{202c}' | '\u{2069}' => depth = depth.saturating_sub(1),
+                '"' | '\'' | '`' | '/' | '#' | ';' => reorders_syntax |= depth > 0,
+                _ => depth += u32::from(opens(c)),
+            }
+        }
+        if (is_wording && !place.is_code) || !(reorders_syntax || depth > 0 || place.is_code) {
+            return None;
+        }
+        let is_data = is_wording || matches!(place.purpose, Purpose::Test | Purpose::Generated);
+        let severity = match (reorders_syntax || depth > 0, is_data) {
+            (true, false) => Severity::High,
+            (true, true) => Severity::Medium,
+            (false, false) => Severity::Low,
+            (false, true) => return None,
+        };
+        let message = format!(
+            "This line holds the invisible character U+{:04X}, which makes editors and review \
+             pages show the text in another order than the one that runs.",
+            u32::from(control)
+        );
+        let key = without_spaces(line);
+        Some(Flaw::new("text-direction", severity, number, key, message))
+    };
+    // Every control's UTF-8 form starts with this byte.
+    let lines = lines_with(text, b"\xe2");
+    lines.into_iter().filter_map(flaw).collect()
+}
+
+/// `# coding: utf-7`, which Python honours on the first two lines.
+fn declared_encoding(extension: &str, text: &Text) -> Option<Flaw> {
+    let is_script = text.line(1).starts_with("#!") && text.line(1).contains("python");
+    if !is_script && !matches!(extension, "py" | "pyw" | "pyi") {
+        return None;
+    }
+    (1..=2).find_map(|number| {
+        let comment = text.line(number).trim_start().strip_prefix('#')?;
+        let mut after_word = comment.split("coding").skip(1);
+        let rest = after_word.find_map(|rest| rest.strip_prefix([':', '=']))?;
+        let is_name = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+        let name = rest.trim_start().split(|c| !is_name(c)).next()?;
+        let key = name.to_ascii_lowercase().replace(['-', '_', '.'], "");
+        let mut deceptive = DECEPTIVE_ENCODINGS.split_ascii_whitespace();
+        let message = format!(
+            "Python will decode this file as `{name}`, in which what looks like a comment or a \
+             string can be code."
+        );
+        (deceptive.any(|known| known == key))
+            .then(|| Flaw::new("deceptive-encoding", Severity::High, number, key, message))
+    })
+}
+
+/// A line comment that ends early, at something that diffs do not show as a line break.
+fn broken_comments(extension: &str, text: &Text) -> Vec<Flaw> {
+    const RETURN: (&str, &str) = ("\r", "a lone carriage return");
+    let (opener, breaks): (&str, &[(&str, &str)]) = match extension {
+        "py" | "pyw" => ("#", &[RETURN]),
+        "php" => ("//", &[RETURN]),
+        "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => (
+            "//",
+            &[RETURN, ("\u{2028}", "U+2028"), ("\u{2029}", "U+2029")],
+        ),
+        "java" => {
+            const ESCAPE: &str = "an escaped line break";
+            let escapes = &[
+                RETURN,
+                ("\\u000a", ESCAPE),
+                ("\\u000A", ESCAPE),
+                ("\\u000d", ESCAPE),
+                ("\\u000D", ESCAPE),
+            ];
+            ("//", escapes)
+        }
+        _ => return Vec::new(),
+    };
+    let mut flaws = Vec::new();
+    for (sign, name) in breaks {
+        // A file saved with carriage returns alone hides nothing: every editor shows its lines.
+        if *sign == "\r" && text.line_count() == 1 {
+            continue;
+        }
+        for number in lines_with(text, sign.as_bytes()) {
+            let line = text.line(number);
+            let Some((before, after)) = line.split_once(sign) else {
+                continue;
+            };
+            let code = before.split_once(opener).map(|(code, _)| code);
+            let is_open = |code: &str| {
+                ['"', '\'', '`']
+                    .iter()
+                    .any(|q| code.matches(*q).count() % 2 == 1)
+            };
+            let after = after.trim();
+            if code.is_none_or(is_open)
+                || before.ends_with('\\')
+                || after.is_empty()
+                || after.starts_with(opener)
+            {
+                continue;
+            }
+            let message = format!(
+                "The comment on this line ends at {name}, so the rest of the line runs as code \
+                 while it reads as a comment."
+            );
+            let key = without_spaces(line);
+            flaws.push(Flaw::new(
+                "deceptive-encoding",
+                Severity::High,
+                number,
+                key,
+                message,
+            ));
+        }
+    }
+    flaws
+}

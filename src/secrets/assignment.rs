@@ -1,0 +1,235 @@
+//! Secrets of no known format, given away by the name that they are assigned to.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+
+use super::name::{Name, Promise};
+use super::value::{
+    Strength, is_placeholder, is_stored_form, looks_random, may_be_code, reads_variable, strength,
+};
+use super::{Match, Place, holds_any, is_listed, run_end};
+use crate::report::Severity;
+
+const LONGEST_NAME: usize = 80;
+const LONGEST_VALUE: usize = 1024;
+
+/// Values that describe a field instead of filling it.
+const VOCABULARY: &str = "always bearer boolean confirmed default disabled empty enabled encrypted \
+    false hashed hidden include inherit input never none null number omit optional plain prompt \
+    read required same-origin string text true undefined unknown unset value varchar write";
+const FAVOURITES: &str = "admin administrator dragon guest letmein monkey mysql oracle postgres \
+    qwerty raspberry root toor welcome";
+const BOASTS: [&str; 7] = ["super", "top", "very", "mysecret", "my-s", "my_s", "dev"];
+
+static KEYWORDS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    let words = "pass pwd secret token key credential auth bearer basic";
+    let searcher = AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .build(words.split(' '));
+    searcher.expect("a few short patterns fit")
+});
+
+/// How a name leads to its value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Link {
+    /// `name = value`, or a fallback such as `env.NAME || value`.
+    Assigned,
+    /// `name: value` or `name => value`, which schemas and translations use too.
+    Entry,
+    /// `name == value`, `f("name", value)` or `setName(value)`.
+    Passed,
+    /// `<name>value</name>`
+    Element,
+}
+
+pub(super) fn matches(place: &Place, text: &str) -> Vec<Match> {
+    let is_name_byte =
+        |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.');
+    let mut found = Vec::new();
+    let mut scanned = 0;
+    for hit in KEYWORDS.find_iter(text) {
+        if hit.start() < scanned {
+            continue;
+        }
+        let before = text.as_bytes()[..hit.start()]
+            .iter()
+            .rev()
+            .take(LONGEST_NAME);
+        let start = hit.start() - before.take_while(|&&byte| is_name_byte(byte)).count();
+        let name = start..run_end(text, hit.end(), usize::MAX, is_name_byte);
+        scanned = name.end;
+        let secret = authorization(place, text, &name).or_else(|| assigned(place, text, &name));
+        if let Some(secret) = secret {
+            scanned = secret.span().end;
+            found.push(secret);
+        }
+    }
+    found
+}
+
+/// `Bearer …` or `Basic …`, as an HTTP header has it.
+fn authorization(place: &Place, text: &str, name: &Range<usize>) -> Option<Match> {
+    if !matches!(&text[name.clone()], "Bearer" | "Basic") || !text[name.end..].starts_with(' ') {
+        return None;
+    }
+    let accepts = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~+/=".contains(&byte);
+    let range = name.end + 1..run_end(text, name.end + 1, LONGEST_VALUE, accepts);
+    let value = &text[range.clone()];
+    let is_token = looks_random(value) && !text[range.end..].starts_with('(');
+    let severity = place
+        .temper(Severity::High)
+        .filter(|_| !is_placeholder(value));
+    is_token.then(|| Match::new(range, "an authorization header", severity))
+}
+
+fn assigned(place: &Place, text: &str, name_range: &Range<usize>) -> Option<Match> {
+    let (link, start) = link(place, text, name_range)?;
+    let (range, quote) = literal(place, text, name_range, link, start)?;
+    let name = Name::of(&text[name_range.clone()])?;
+    let value = &text[range.clone()];
+    let lower = value.to_ascii_lowercase();
+    let is_location =
+        value.starts_with(['/', '.', '~', '#', '@', ':', '-']) && !looks_random(value);
+    if value.len() < 4
+        || is_location
+        || value.contains("://")
+        || reads_variable(value)
+        || is_listed(VOCABULARY, &lower)
+        || may_be_code(value, place.interpolates && quote != Some(b'\''))
+    {
+        return None;
+    }
+
+    let strength = strength(value);
+    let names_a_secret = holds_any(&lower, "pass pwd secret token key credential auth");
+    let severity = match (name.promise, strength) {
+        (Promise::Token, Strength::Strong) if looks_random(value) => Some(Severity::High),
+        (Promise::Token, Strength::Strong) if !names_a_secret => Some(Severity::Medium),
+        (Promise::Token, Strength::Strong) => None,
+        (Promise::Token, _) => return None,
+        (_, Strength::Strong) => Some(Severity::High),
+        (_, Strength::Weak) if link == Link::Passed && value.contains(['-', '_', '.']) => None,
+        (_, Strength::Weak) => Some(Severity::Medium),
+        _ if is_listed(FAVOURITES, value) => Some(Severity::Medium),
+        _ if names_a_secret && BOASTS.iter().any(|boast| lower.starts_with(boast)) => {
+            Some(Severity::Medium)
+        }
+        _ if names_a_secret || link == Link::Passed => return None,
+        _ if link == Link::Assigned && value.bytes().all(|b| b.is_ascii_lowercase()) => {
+            Some(Severity::Medium)
+        }
+        // Without quotes, a plain word in a sentence or a script is no value at all.
+        _ if quote.is_none() && place.is_prose => return None,
+        _ => None,
+    };
+    let is_address = value.starts_with("0x") && value.len() == 42;
+    let is_doubtful =
+        name.is_disclaimed || is_address || is_placeholder(value) || is_stored_form(value);
+    let kind = match name.promise {
+        Promise::Password => "a password",
+        Promise::Secret => "a secret key",
+        Promise::Token => "a key or token",
+    };
+    let severity = severity.filter(|_| !is_doubtful);
+    let severity = severity.and_then(|severity| place.temper(severity));
+    Some(Match::new(range, kind, severity))
+}
+
+/// What follows the name, and where the value starts.
+fn link(place: &Place, text: &str, name: &Range<usize>) -> Option<(Link, usize)> {
+    let skip_spaces = |at: usize| run_end(text, at, 80, |byte| matches!(byte, b' ' | b'\t'));
+    let is_quoted = text[name.end..].starts_with(['"', '\'']);
+    let closed = run_end(text, name.end + usize::from(is_quoted), 1, |b| b == b']');
+    let at = skip_spaces(closed);
+    let rest = &text[at..];
+    let before = &text[..name.start];
+    let is_first_argument = is_quoted && before.trim_end_matches(['"', '\'']).ends_with('(');
+    let method = text[name.clone()].rsplit('.').next().unwrap_or_default();
+
+    let operators = [
+        ("===", Link::Passed),
+        ("!==", Link::Passed),
+        ("==", Link::Passed),
+        ("!=", Link::Passed),
+        ("=>", Link::Entry),
+        (":=", Link::Assigned),
+        ("?=", Link::Assigned),
+        ("||", Link::Assigned),
+        ("??", Link::Assigned),
+        ("=", Link::Assigned),
+        ("value=", Link::Entry),
+    ];
+    let (link, end) = match operators.iter().find(|(sign, _)| rest.starts_with(sign)) {
+        Some((sign, link)) => (*link, at + sign.len()),
+        None if rest.starts_with('>') && before.ends_with('<') => (Link::Element, at + 1),
+        None if rest.starts_with(',') && is_first_argument => (Link::Passed, at + 1),
+        None if rest.starts_with('(') && method.starts_with("set") => (Link::Passed, at + 1),
+        None => match after_type(text, at).filter(|_| place.is_code && !is_quoted) {
+            Some(end) => (Link::Assigned, end),
+            // In `ok ? "password" : "text"` the colon joins nothing.
+            None if rest.starts_with(':') && !(is_quoted && at > closed && place.is_code) => {
+                (Link::Entry, at + 1)
+            }
+            None => return None,
+        },
+    };
+    Some((link, skip_spaces(end)))
+}
+
+/// Past the `=` of `password: str = …` or `password string = …`.
+fn after_type(text: &str, at: usize) -> Option<usize> {
+    let accepts = |byte: u8| byte.is_ascii_alphabetic() || b":&'[] ".contains(&byte);
+    let end = run_end(text, at, 30, accepts);
+    let declared = text[at..end].to_ascii_lowercase();
+    let is_type = declared.starts_with(':') || declared.trim_end() == "string";
+    (is_type && declared.contains("str") && text[end..].starts_with("= ")).then_some(end + 1)
+}
+
+/// The value's text, and the quote around it.
+fn literal(
+    place: &Place,
+    text: &str,
+    name: &Range<usize>,
+    link: Link,
+    start: usize,
+) -> Option<(Range<usize>, Option<u8>)> {
+    let opened = match text.as_bytes()[start..] {
+        [quote @ (b'"' | b'\''), ..] => Some((quote, start + 1)),
+        [b'b' | b'r' | b'u', quote @ (b'"' | b'\''), ..] => Some((quote, start + 2)),
+        _ => None,
+    };
+    if let Some((quote, start)) = opened {
+        let accepts = |byte: u8| byte != quote && byte.is_ascii_graphic();
+        let end = run_end(text, start, LONGEST_VALUE, accepts);
+        return (text.as_bytes().get(end) == Some(&quote)).then_some((start..end, Some(quote)));
+    }
+
+    // A connection string or a query, which may stand inside a string of any language.
+    let is_parameter = start == name.end + 1
+        && text[name.end..].starts_with('=')
+        && text[..name.start].ends_with([';', '?', '&']);
+    let accepts = |byte: u8| {
+        byte.is_ascii_graphic() && !b"\"'`<;,\\".contains(&byte) && !(is_parameter && byte == b'&')
+    };
+    let end = run_end(text, start, LONGEST_VALUE, accepts);
+    let (value, rest) = (&text[start..end], &text[end..]);
+    let after = rest[..run_end(rest, 0, 80, |byte| byte == b' ')].len();
+    let ends_line = rest[after..]
+        .chars()
+        .next()
+        .is_none_or(|c| "\r\n#\\".contains(c));
+    let is_strong = strength(value) == Strength::Strong && !value.contains(['(', '.']);
+    let is_value = match link {
+        Link::Element => rest.starts_with("</"),
+        _ if is_parameter => {
+            is_strong && (!place.is_code || rest.starts_with([';', '&', '"', '\'']))
+        }
+        _ if place.is_code => false,
+        Link::Passed => false,
+        // `*name` and `&name` are YAML's references, and `!name` is a tag.
+        _ => (ends_line || is_strong) && !value.starts_with(['*', '&', '!']),
+    };
+    is_value.then_some((start..end, None))
+}

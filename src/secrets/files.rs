@@ -1,0 +1,134 @@
+//! What a file's path says about the secrets in it.
+
+use super::name::words;
+use super::{holds_any, is_listed};
+use crate::report::Severity;
+
+const CODE: &str = "astro c cc cjs clj cpp cs cts cxx dart erl ex exs go gradle groovy h hpp htm \
+    html inc java js jsp jsx kt kts lua m mjs mts php phtml pl pm ps1 py pyi r rb rs scala sql \
+    svelte swift tf ts tsx vb vue zig";
+const SHELL: &str = "bash bat cmd fish ksh sh zsh";
+const PROSE: &str = "adoc asciidoc markdown md mdx org rdoc rst tex";
+const DOLLAR_INTERPOLATES: &str = "dart gradle groovy inc kt kts php phtml pl pm ps1 scala";
+
+const TEST_WORDS: &str = "bench benches benchmarks conftest cypress e2e factories fake fakes \
+    fixture fixtures mock mocks playwright snap snapshots spec specs stories stub stubs test \
+    testcases testdata testing tests testsuite testutil testutils unittest unittests";
+const SAMPLE_WORDS: &str = "demo demos devcontainer doc docs documentation example examples \
+    openapi readme sample samples swagger tutorial tutorials";
+const DEVELOPMENT_WORDS: &str = "ci circleci compose dev development local seed seeder seeders \
+    seeds travis workflows";
+const TRANSLATION_WORDS: &str = "arb i18n intl l10n lang langs languages locale locales po pot \
+    resx strings translation translations xlf xliff";
+const TEMPLATE_SUFFIXES: &str = "default defaults dist example examples sample schema template tpl";
+
+const KEY_EXTENSIONS: &str = "jks kdbx key keystore keytab ovpn p12 p8 pem pfx ppk tfstate";
+const CREDENTIAL_NAMES: &str = ".dockercfg .git-credentials .htpasswd .my.cnf .netrc .npmrc \
+    .pgpass .pypirc .s3cfg .vault-token _netrc credentials.json credentials.toml htpasswd id_dsa \
+    id_ecdsa id_ecdsa_sk id_ed25519 id_ed25519_sk id_rsa kubeconfig secring.gpg \
+    service-account.json service_account.json terraform.tfstate.backup";
+const CREDENTIAL_PATHS: [&str; 4] = [
+    ".aws/credentials",
+    ".docker/config.json",
+    ".gem/credentials",
+    ".kube/config",
+];
+
+/// Whether the file exists to hold keys or passwords, so that no part of it may go to a model.
+/// Never true of source code, whatever it is called.
+pub fn is_credential_file(path: &str) -> bool {
+    let path = path.to_ascii_lowercase();
+    let (name, extension) = name_and_extension(&path);
+    if is_listed(CODE, extension) || is_listed(SHELL, extension) {
+        return false;
+    }
+    let is_environment = name.starts_with(".env.") || extension == "env";
+    (is_environment && !is_template(name) && !is_listed(PROSE, extension))
+        || is_listed(KEY_EXTENSIONS, extension)
+        || is_listed(CREDENTIAL_NAMES, name)
+        || (name.starts_with("client_secret") && extension == "json")
+        || CREDENTIAL_PATHS.iter().any(|known| path.ends_with(known))
+}
+
+fn name_and_extension(path: &str) -> (&str, &str) {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    (name, name.rsplit_once('.').map_or("", |(_, last)| last))
+}
+
+fn is_template(name: &str) -> bool {
+    let mut parts = name.split(['.', '-', '_']).skip(1);
+    parts.any(|part| is_listed(TEMPLATE_SUFFIXES, part)) || holds_any(name, "example sample")
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Product,
+    /// Settings for a developer's machine or for CI.
+    Development,
+    Test,
+    /// Documentation, examples and templates.
+    Sample,
+    Translation,
+    /// Lock files, bundles and maps: full of hashes, and written by no person.
+    Generated,
+}
+
+pub(crate) struct Place {
+    pub purpose: Purpose,
+    /// A bare word here is a variable, not a value.
+    pub is_code: bool,
+    pub is_prose: bool,
+    /// Whether `"$name"` reads a variable.
+    pub(super) interpolates: bool,
+    /// An app's own Firebase settings, whose key is public by design.
+    pub(super) is_client_settings: bool,
+}
+
+impl Place {
+    pub fn of(path: &str) -> Self {
+        let lower = path.to_ascii_lowercase();
+        let (name, extension) = name_and_extension(&lower);
+        // In `src/main/java/com/example/`, the folders are a package's name and say nothing.
+        let telling = match lower.find("src/main/") {
+            Some(at) if is_listed("java kt scala groovy", extension) => &path[..at],
+            _ => path,
+        };
+        let parts = words(telling);
+        let says = |list: &str| parts.iter().any(|part| is_listed(list, part));
+        let is_code = is_listed(CODE, extension);
+        let is_prose = path.is_empty() || is_listed(PROSE, extension);
+        let purpose = if is_listed("lock lockfile map sum svg", extension)
+            || holds_any(name, "-lock. .lock. .min. shrinkwrap")
+        {
+            Purpose::Generated
+        } else if says(TEST_WORDS) {
+            Purpose::Test
+        } else if says(TRANSLATION_WORDS) || name.starts_with("messages_") {
+            Purpose::Translation
+        } else if is_prose || says(SAMPLE_WORDS) || (!is_code && is_template(name)) {
+            Purpose::Sample
+        } else if says(DEVELOPMENT_WORDS) && !holds_any(&lower, "prod") {
+            Purpose::Development
+        } else {
+            Purpose::Product
+        };
+        Self {
+            purpose,
+            is_code,
+            is_prose,
+            interpolates: !is_code || is_listed(DOLLAR_INTERPOLATES, extension),
+            is_client_settings: holds_any(name, "google-services googleservice-info firebase"),
+        }
+    }
+
+    /// How much a password or key of no known format matters here, given what it would in the product.
+    pub(super) fn temper(&self, severity: Severity) -> Option<Severity> {
+        match self.purpose {
+            Purpose::Product => Some(severity),
+            Purpose::Development => Some(severity.one_lower()),
+            Purpose::Test => Some(Severity::Low),
+            Purpose::Sample => (severity >= Severity::High).then_some(Severity::Low),
+            Purpose::Translation | Purpose::Generated => None,
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Judging a value by itself: is it code, a stand-in, a word, or something chosen to be secret?
+
+use super::{holds_any, is_listed};
+
+const PLACEHOLDER_MARKS: &str = "example your xxx changeme change-me change_me changeit changethis \
+    change-this change_this placeholder dummy sample fake redacted todo fixme replace insert \
+    notareal not-a-real not_a_real -here _here *** ... ___ foobar 1234567890 abcdefgh";
+const STORED_FORMS: &str = "$2a$ $2b$ $2y$ $1$ $5$ $6$ $y$ $P$ $apr1$ $argon2 $pbkdf2 $scrypt \
+    pbkdf2 argon2 bcrypt scrypt: md5$ sha1$ sha256 sha512 ENC( ENC[ vault: op:// arn:";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Strength {
+    /// Letters and separators: as likely a label, a type or another setting's name.
+    Words,
+    /// Short, all digits, or an identifier with a number in it.
+    Weak,
+    Strong,
+}
+
+pub(super) fn strength(value: &str) -> Strength {
+    let is_separator = |c: char| "-_.:/".contains(c);
+    let has = |test: fn(&u8) -> bool| value.as_bytes().iter().any(test);
+    if looks_random(value) {
+        return Strength::Strong;
+    }
+    let label = value.trim_end_matches(['?', '!', '*']);
+    if label
+        .chars()
+        .all(|c| c.is_ascii_alphabetic() || is_separator(c))
+    {
+        return Strength::Words;
+    }
+    let mixes_case = has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase);
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || is_separator(c);
+    let is_identifier = value.contains(is_separator) && value.chars().all(is_plain) && !mixes_case;
+    let is_mixed = has(u8::is_ascii_alphabetic) && (has(u8::is_ascii_digit) || mixes_case);
+    match value.len() >= 8 && is_mixed && !is_identifier {
+        true => Strength::Strong,
+        false => Strength::Weak,
+    }
+}
+
+/// Generated text hops between digits, small letters and capitals far more often than names do.
+pub(super) fn looks_random(value: &str) -> bool {
+    let symbols: Vec<u8> = value.bytes().filter(u8::is_ascii_alphanumeric).collect();
+    let is_hop = |pair: &&[u8]| {
+        pair[0].is_ascii_digit() != pair[1].is_ascii_digit()
+            || (pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
+    };
+    let hops = symbols.windows(2).filter(is_hop).count();
+    let is_hex = symbols.iter().all(u8::is_ascii_hexdigit);
+    // Capitals alone must come thicker than they do in a camel-case name.
+    let digits = symbols.iter().filter(|byte| byte.is_ascii_digit()).count();
+    let capitals = symbols.iter().filter(|b| b.is_ascii_uppercase()).count();
+    let is_dense = match digits {
+        0 | 1 => hops * 6 >= symbols.len() && capitals * 3 >= symbols.len(),
+        _ => hops * 5 >= symbols.len() || (is_hex && hops >= 4),
+    };
+    symbols.len() >= 16 && is_dense && distinct_bytes(value) >= 8
+}
+
+pub(super) fn distinct_bytes(value: &str) -> usize {
+    let mark = |seen: u128, byte: u8| seen | 1 << (byte & 0x7f);
+    value.bytes().fold(0, mark).count_ones() as usize
+}
+
+pub(super) fn is_placeholder(value: &str) -> bool {
+    let lower = value.to_ascii_lowercase();
+    let is_for_tests = (super::name::words(value).iter()).any(|word| {
+        let word = word.trim_end_matches(|c: char| c.is_ascii_digit());
+        is_listed("test testing mock demo", word)
+    });
+    // Three or four given letters turn up in a long random value now and then.
+    let is_chance = looks_random(value) && !holds_any(&lower, "example xxxxx your ... 1234567890");
+    ((holds_any(&lower, PLACEHOLDER_MARKS) || is_for_tests) && !is_chance)
+        || distinct_bytes(value) < 3
+}
+
+/// A hash, a ciphertext or a pointer into a secret store.
+pub(super) fn is_stored_form(value: &str) -> bool {
+    let mut forms = STORED_FORMS.split_ascii_whitespace();
+    forms.any(|form| value.starts_with(form))
+}
+
+/// `$NAME`, `%NAME%`, `@name@` or `__NAME__`.
+pub(super) fn reads_variable(value: &str) -> bool {
+    let is_name = |name: &str| {
+        name.bytes()
+            .all(|b| b.is_ascii_alphanumeric() || b"_.:-".contains(&b))
+    };
+    let wrapped = |mark: &str| value.strip_prefix(mark)?.strip_suffix(mark);
+    value.strip_prefix('$').is_some_and(is_name)
+        || ["%", "@", "__", "#"]
+            .into_iter()
+            .filter_map(wrapped)
+            .any(is_name)
+}
+
+/// Whether these characters could be anything but inert text. What looks like an opening quote may
+/// really close a string, as in `"password='" + input + "'"`, so the value alone must tell.
+pub(super) fn may_be_code(value: &str, interpolates: bool) -> bool {
+    let has_call = value.contains(['(', '[']);
+    let keywords = [
+        "and", "or", "xor", "if", "in", "is", "not", "for", "else", "as",
+    ];
+    let continues_expression = !value.starts_with(|c: char| c.is_ascii_alphanumeric())
+        || keywords.iter().any(|word| value.starts_with(word));
+    let is_operand = value.len() > 2
+        && value.starts_with(['+', '.', ',', '&', '%'])
+        && value.ends_with(['+', '.', ',', '&', '%']);
+    let starts_name = |rest: &str| rest.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+    let expands = value.split('$').skip(1).any(starts_name) || value.contains("$(");
+    !value.bytes().all(|byte| byte.is_ascii_graphic())
+        || value.contains(['"', '\'', '`', '\\', '{', '}', '<', '>', ';', '|'])
+        || (has_call && (continues_expression || !looks_random(value)))
+        || is_operand
+        || (interpolates && expands)
+}
