@@ -1,1 +1,80 @@
-//! output
+//! Renders a report, and puts it where it was asked for.
+//!
+//! Paths, code and messages come from a repository or a model. Every renderer escapes them for the
+//! place where they will be read.
+
+mod destinations;
+mod file;
+pub mod markdown;
+mod progress;
+pub mod sarif;
+pub mod summary;
+mod terminal;
+pub mod text;
+
+use std::path::PathBuf;
+
+pub use destinations::Destinations;
+pub use file::write_whole;
+pub use progress::progress;
+pub use terminal::{eprint, json, print, terminal_safe};
+
+use crate::report::Report;
+
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(about = None, long_about = None)]
+pub struct OutputFlags {
+    /// The form of the report on standard output
+    #[arg(
+        long,
+        value_enum,
+        default_value_t,
+        ignore_case = true,
+        help_heading = "Output"
+    )]
+    pub format: Format,
+    /// Also write the report to this file, as JSON
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub json: Option<PathBuf>,
+    /// Also write the report to this file, as SARIF
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub sarif: Option<PathBuf>,
+    /// Also write the report to this file, as Markdown
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub markdown: Option<PathBuf>,
+    /// Show each of the model's turns and calls as it happens
+    #[arg(short, long, conflicts_with = "quiet", help_heading = "Output")]
+    pub verbose: bool,
+    /// Show no progress
+    #[arg(short, long, help_heading = "Output")]
+    pub quiet: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    Sarif,
+    Markdown,
+}
+
+impl Format {
+    fn render(self, report: &Report, category: Option<&str>) -> String {
+        match self {
+            Self::Text => text::render(report),
+            Self::Json => json(report),
+            Self::Sarif => sarif::render(report, category),
+            Self::Markdown => markdown::render(report),
+        }
+    }
+}
+
+/// A path as a relative URI.
+fn uri(path: &str) -> String {
+    let encode = |byte: u8| match byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte) {
+        true => char::from(byte).to_string(),
+        false => format!("%{byte:02X}"),
+    };
+    path.bytes().map(encode).collect()
+}

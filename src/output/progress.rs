@@ -1,0 +1,90 @@
+//! What standard error shows while the model works: a bar on a terminal, a few lines in a log.
+
+use std::io::IsTerminal;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::summary::count;
+use super::terminal::visible;
+use super::{OutputFlags, eprint};
+use crate::progress::{Event, Observer, silent};
+
+const LOG_INTERVAL: Duration = Duration::from_secs(15);
+
+pub fn progress(flags: &OutputFlags) -> Observer {
+    if flags.quiet {
+        return silent();
+    }
+    let display = Mutex::new(Display {
+        verbose: flags.verbose,
+        ..Display::default()
+    });
+    Arc::new(move |event| {
+        let mut display = display.lock().unwrap_or_else(PoisonError::into_inner);
+        display.show(event);
+    })
+}
+
+#[derive(Default)]
+struct Display {
+    verbose: bool,
+    planned: usize,
+    ended: usize,
+    bar: Option<ProgressBar>,
+    last_logged: Option<Instant>,
+}
+
+impl Display {
+    fn show(&mut self, event: Event) {
+        match event {
+            Event::Planned(0) => return,
+            Event::Planned(more) => self.planned += more,
+            Event::ConversationEnded => self.ended += 1,
+            Event::Finished => {
+                self.bar.take().inspect(|bar| bar.finish_and_clear());
+                (self.planned, self.ended, self.last_logged) = (0, 0, None);
+                return;
+            }
+            Event::Detail(_) if !self.verbose => return,
+            Event::Detail(text) | Event::Notice(text) => return self.say(&text),
+        }
+        if can_draw() {
+            let bar = self.bar.get_or_insert_with(new_bar);
+            bar.set_length(self.planned as u64);
+            bar.set_position(self.ended as u64);
+        } else if self
+            .last_logged
+            .is_none_or(|at| at.elapsed() >= LOG_INTERVAL)
+        {
+            self.last_logged = Some(Instant::now());
+            let planned = count(self.planned, "conversation");
+            self.say(&match self.ended {
+                0 => format!("asking the model, in {planned}"),
+                ended => format!("{ended} of {planned} done"),
+            });
+        }
+    }
+
+    fn say(&self, text: &str) {
+        let line = format!("vetdiff: {}\n", visible(text));
+        match &self.bar {
+            Some(bar) => bar.suspend(|| eprint(&line)),
+            None => eprint(&line),
+        }
+    }
+}
+
+fn can_draw() -> bool {
+    let is_dumb = crate::config::env::var("TERM").is_some_and(|name| name == "dumb");
+    std::io::stderr().is_terminal() && !is_dumb
+}
+
+fn new_bar() -> ProgressBar {
+    let template = "{spinner} Asking the model [{bar:24}] {pos}/{len} conversations, {elapsed}";
+    let style = ProgressStyle::with_template(template).expect("the template is valid");
+    let bar = ProgressBar::new(0).with_style(style.progress_chars("=> "));
+    bar.enable_steady_tick(Duration::from_millis(120));
+    bar
+}
