@@ -1,0 +1,503 @@
+//! PHP's expressions.
+
+use tree_sitter::Node;
+
+use super::Lowering;
+use crate::analysis::ir::{
+    Arg, ArgKind, Block, Entry, Expr, ExprId, Literal, Operator, Span, Stmt, Symbol, TypeRef,
+};
+
+impl Lowering<'_, '_> {
+    pub(super) fn expr(&mut self, node: Node<'_>) -> ExprId {
+        let expr = self.condition(node);
+        // `$a && $b` is a boolean, where the IR's is one of the operands.
+        if self.b.kind(node) == "binary_expression"
+            && matches!(
+                self.b.module[expr],
+                Expr::Binary(Operator::And | Operator::Or, ..)
+            )
+        {
+            let negated = self.b.add(node, Expr::Not(expr));
+            return self.b.add(node, Expr::Not(negated));
+        }
+        expr
+    }
+
+    /// An expression of which only the truth matters.
+    pub(super) fn condition(&mut self, node: Node<'_>) -> ExprId {
+        if !self.b.enter(node) {
+            return self.b.unknown(node);
+        }
+        let expr = match self.b.kind(node) {
+            "variable_name" => self.variable(node, self.b.text(node)),
+            "name" | "qualified_name" | "relative_name" => self.function_named(node),
+            "string" | "encapsed_string" | "heredoc" | "nowdoc" => self.string(node),
+            "integer" => self.b.integer(node),
+            "float" => self.b.number(node),
+            "boolean" => self.b.constant(
+                node,
+                Literal::Bool(self.b.text(node).eq_ignore_ascii_case("true")),
+            ),
+            "null" => self.b.constant(node, Literal::Null),
+            "parenthesized_expression"
+            | "error_suppression_expression"
+            | "clone_expression"
+            | "by_ref"
+            | "arguments"
+            | "argument" => self.operand(node),
+            "member_access_expression"
+            | "nullsafe_member_access_expression"
+            | "scoped_property_access_expression" => self.member(node),
+            "class_constant_access_expression" => self.class_constant(node),
+            "subscript_expression" => self.subscript(node),
+            "function_call_expression" => self.function_call(node),
+            "member_call_expression"
+            | "nullsafe_member_call_expression"
+            | "scoped_call_expression" => self.method_call(node),
+            "object_creation_expression" => self.creation(node),
+            "array_creation_expression" => self.array(node),
+            "assignment_expression" | "reference_assignment_expression" => self.assignment(node),
+            "augmented_assignment_expression" => {
+                let (target, operand) = (self.expr_in(node, "left"), self.expr_in(node, "right"));
+                let sign = self.sign(node);
+                let value = self.operation(node, sign.trim_end_matches('='), &[target, operand]);
+                self.store(node, target, value)
+            }
+            "update_expression" => {
+                let (target, value) = (self.operand(node), self.b.number(node));
+                self.store(node, target, value)
+            }
+            "binary_expression" => self.binary(node),
+            "unary_op_expression" => {
+                let (zero, operand) = (self.b.constant(node, Literal::Int(0)), self.operand(node));
+                match self.sign(node).as_str() {
+                    "!" => self.b.add(node, Expr::Not(operand)),
+                    sign => self.operation(node, sign, &[zero, operand]),
+                }
+            }
+            "conditional_expression" => self.choice(node),
+            "match_expression" => self.match_expression(node),
+            "cast_expression" => self.cast(node),
+            "anonymous_function" | "arrow_function" => {
+                let function = self.function(node);
+                self.b.add(node, Expr::Lambda(function))
+            }
+            "include_expression"
+            | "include_once_expression"
+            | "require_expression"
+            | "require_once_expression" => {
+                let path = self.operand(node);
+                self.construct(node, "include", [path])
+            }
+            "print_intrinsic" => {
+                let text = self.operand(node);
+                self.construct(node, "echo", [text])
+            }
+            "shell_command_expression" => {
+                let command = self.string(node);
+                self.construct(node, "shell_exec", [command])
+            }
+            "array_element_initializer" => self
+                .operands(node)
+                .pop()
+                .unwrap_or_else(|| self.b.unknown(node)),
+            kind @ ("throw_expression" | "yield_expression") => {
+                let mut value = self.operand(node);
+                if self.b.has_token(node, "yield from") {
+                    value = self.b.add(node, Expr::Element(value));
+                }
+                let statement = if kind == "throw_expression" {
+                    Stmt::Throw(value)
+                } else {
+                    Stmt::Yield(value)
+                };
+                let nothing = self.b.unknown(node);
+                self.b
+                    .add(node, Expr::Sequence([statement].into(), nothing))
+            }
+            "dynamic_variable_name" => self.b.unknown(node),
+            _ => {
+                let operands = self.operands(node);
+                self.b.add(node, Expr::Opaque(operands.into()))
+            }
+        };
+        self.b.leave();
+        expr
+    }
+
+    pub(super) fn expr_in(&mut self, node: Node<'_>, field: &'static str) -> ExprId {
+        match self.b.child(node, field) {
+            Some(child) => self.expr(child),
+            None => self.b.unknown(node),
+        }
+    }
+
+    pub(super) fn condition_of(&mut self, node: Node<'_>) -> ExprId {
+        let Some(mut test) = self.b.child(node, "condition") else {
+            return self.b.unknown(node);
+        };
+        if self.b.kind(test) == "parenthesized_expression" {
+            test = self.b.children(test).pop().unwrap_or(test);
+        }
+        self.condition(test)
+    }
+
+    /// The node's first child.
+    pub(super) fn operand(&mut self, node: Node<'_>) -> ExprId {
+        match self.b.children(node).first() {
+            Some(&child) => self.expr(child),
+            None => self.b.unknown(node),
+        }
+    }
+
+    pub(super) fn operands(&mut self, node: Node<'_>) -> Vec<ExprId> {
+        self.b
+            .children(node)
+            .into_iter()
+            .map(|child| self.expr(child))
+            .collect()
+    }
+
+    /// A construct of the language, as a call.
+    pub(super) fn construct(
+        &mut self,
+        node: Node<'_>,
+        name: &str,
+        arguments: impl IntoIterator<Item = ExprId>,
+    ) -> ExprId {
+        let callee = self.b.name(node, name);
+        self.b.call(node, callee, arguments)
+    }
+
+    pub(super) fn variable(&mut self, node: Node<'_>, name: &str) -> ExprId {
+        if name == "$this" {
+            return self.b.add(node, Expr::This);
+        }
+        let name = Symbol::new(name);
+        if self.scope.captures_all {
+            self.scope.outer.push(name);
+        }
+        self.b.name(node, name)
+    }
+
+    pub(super) fn store(&mut self, at: impl Into<Span>, target: ExprId, value: ExprId) -> ExprId {
+        match self.b.module[target] {
+            Expr::Name(_) | Expr::Field(..) | Expr::Index(..) | Expr::Element(_) => {
+                self.b.assign(at, target, value)
+            }
+            _ => value,
+        }
+    }
+
+    fn assignment(&mut self, node: Node<'_>) -> ExprId {
+        let value = self.expr_in(node, "right");
+        let Some(left) = self.b.child(node, "left") else {
+            return value;
+        };
+        if self.b.kind(left) == "list_literal" {
+            let mut block = Block::new();
+            let whole = self.b.keep(value, &mut block);
+            self.bind(left, whole, &mut block);
+            return self.b.add(node, Expr::Sequence(block.into(), whole));
+        }
+        if let Expr::Lambda(function) = self.b.module[value] {
+            self.b.function_mut(function).name = self.b.symbol(left);
+        }
+        let target = self.expr(left);
+        self.store(node, target, value)
+    }
+
+    /// `$a->b`, `$a->$b`, `A::$b`, and the same before a call's arguments.
+    fn member(&mut self, node: Node<'_>) -> ExprId {
+        let object = match self.b.child(node, "scope") {
+            Some(scope) => self.class_reference(scope),
+            None => self.expr_in(node, "object"),
+        };
+        let Some(name) = self.b.child(node, "name") else {
+            return object;
+        };
+        let at = Span {
+            end: Span::from(name).end,
+            ..node.into()
+        };
+        if self.b.kind(name) == "name" || self.b.kind(node) == "scoped_property_access_expression" {
+            return self
+                .b
+                .field(at, object, self.b.text(name).trim_start_matches('$'));
+        }
+        let key = self.expr(name);
+        self.b.add(at, Expr::Index(object, key))
+    }
+
+    /// `A::B`. `A::class` is the class itself.
+    fn class_constant(&mut self, node: Node<'_>) -> ExprId {
+        let [scope, name] = self.b.children(node)[..] else {
+            return self.b.unknown(node);
+        };
+        let class = self.class_reference(scope);
+        match self.b.text(name) {
+            "class" => class,
+            name => self.b.field(node, class, name),
+        }
+    }
+
+    /// `$a[b]`, `$a[]`. `$GLOBALS['a']` is the global `$a`.
+    fn subscript(&mut self, node: Node<'_>) -> ExprId {
+        let expr = match self.operands(node)[..] {
+            [array, key] => match (&self.b.module[array], &self.b.module[key]) {
+                (Expr::Name(name), Expr::Const(Literal::Str(global)))
+                    if name.as_str() == "$GLOBALS" =>
+                {
+                    let name = Symbol::new(&format!("${global}"));
+                    self.scope.outer.push(name);
+                    Expr::Name(name)
+                }
+                _ => Expr::Index(array, key),
+            },
+            [array] => Expr::Element(array),
+            ref damaged => Expr::Opaque(damaged.into()),
+        };
+        self.b.add(node, expr)
+    }
+
+    fn function_call(&mut self, node: Node<'_>) -> ExprId {
+        let callee = self.expr_in(node, "function");
+        let arguments = self.b.child(node, "arguments");
+        let call = self.call(node, callee, arguments, false);
+        let (&Expr::Name(name), Expr::Call { args, .. }) =
+            (&self.b.module[callee], &self.b.module[call])
+        else {
+            return call;
+        };
+        // Two functions take the names of constants and variables as strings.
+        let text = |arg: &Arg| match &self.b.module[arg.value] {
+            Expr::Const(Literal::Str(text)) => Some((arg.value, Symbol::new(text))),
+            _ => None,
+        };
+        match (name.as_str(), &args[..]) {
+            ("define", [first, Arg { value, .. }]) if let Some((_, constant)) = text(first) => {
+                let value = *value;
+                self.scope.outer.push(constant);
+                let target = self.b.name(node, constant);
+                self.b.assign(node, target, value)
+            }
+            ("compact", _) => {
+                let keys: Vec<_> = args.iter().filter_map(text).collect();
+                let entries = keys
+                    .into_iter()
+                    .map(|(key, name)| Entry::Pair(key, self.variable(node, &format!("${name}"))))
+                    .collect();
+                self.b.add(node, Expr::Map(entries))
+            }
+            _ => call,
+        }
+    }
+
+    fn method_call(&mut self, node: Node<'_>) -> ExprId {
+        let mut callee = self.member(node);
+        if let Expr::Field(object, name) = self.b.module[callee]
+            && matches!(self.b.module[object], Expr::Super)
+            && name.eq_ignore_ascii_case("__construct")
+        {
+            callee = object;
+        }
+        let arguments = self.b.child(node, "arguments");
+        self.call(node, callee, arguments, false)
+    }
+
+    /// `new A(b)`, `new class(b) { … }`
+    fn creation(&mut self, node: Node<'_>) -> ExprId {
+        let mut children = self.b.children(node);
+        let Some(&class) = children.first() else {
+            return self.b.unknown(node);
+        };
+        let callee = if self.b.kind(class) == "anonymous_class" {
+            children = self.b.children(class);
+            let declared = self.class(class);
+            self.b.add(class, Expr::Class(declared))
+        } else {
+            self.class_reference(class)
+        };
+        let arguments = children
+            .into_iter()
+            .find(|&child| self.b.kind(child) == "arguments");
+        self.call(node, callee, arguments, true)
+    }
+
+    pub(super) fn call(
+        &mut self,
+        node: Node<'_>,
+        callee: ExprId,
+        arguments: Option<Node<'_>>,
+        new: bool,
+    ) -> ExprId {
+        let mut args = Vec::new();
+        for argument in arguments
+            .map(|list| self.b.children(list))
+            .unwrap_or_default()
+        {
+            // `f(...)` is the function itself.
+            if self.b.kind(argument) == "variadic_placeholder" {
+                return callee;
+            }
+            let Some(value) = self.b.children(argument).pop() else {
+                continue;
+            };
+            args.push(match self.b.child(argument, "name") {
+                Some(name) => Arg {
+                    kind: ArgKind::Named(self.b.symbol(name)),
+                    value: self.expr(value),
+                },
+                None if self.b.kind(value) == "variadic_unpacking" => Arg {
+                    kind: ArgKind::Spread,
+                    value: self.operand(value),
+                },
+                None => Arg {
+                    kind: ArgKind::Positional,
+                    value: self.expr(value),
+                },
+            });
+        }
+        self.b.add(
+            node,
+            Expr::Call {
+                callee,
+                args: args.into(),
+                new,
+            },
+        )
+    }
+
+    fn array(&mut self, node: Node<'_>) -> ExprId {
+        let elements = self.b.children(node);
+        let mut entries = Vec::new();
+        for &element in &elements {
+            entries.push(match self.b.children(element)[..] {
+                [key, value] => Entry::Pair(self.expr(key), self.expr(value)),
+                [value] if self.b.kind(value) == "variadic_unpacking" => {
+                    Entry::Spread(self.operand(value))
+                }
+                _ => Entry::Item(self.operand(element)),
+            });
+        }
+        // `[$this, 'save']` and `[Posts::class, 'save']` are that method.
+        if let [Entry::Item(owner), Entry::Item(method)] = entries[..]
+            && let Expr::Const(Literal::Str(method)) = &self.b.module[method]
+            && (matches!(self.b.module[owner], Expr::This | Expr::OwnClass)
+                || self.b.text(elements[0]).ends_with("::class"))
+        {
+            return self.b.field(node, owner, Symbol::new(method));
+        }
+        let has_keys = entries.iter().any(|entry| matches!(entry, Entry::Pair(..)));
+        self.b.add(
+            node,
+            if has_keys {
+                Expr::Map(entries.into())
+            } else {
+                Expr::List(entries.into())
+            },
+        )
+    }
+
+    /// `a ? b : c`, `a ?: c`
+    fn choice(&mut self, node: Node<'_>) -> ExprId {
+        let test = self.condition_of(node);
+        let then = self.b.child(node, "body").map(|then| self.expr(then));
+        let otherwise = self.expr_in(node, "alternative");
+        self.b.add(
+            node,
+            then.map_or(Expr::Binary(Operator::Or, test, otherwise), |then| {
+                Expr::Choice {
+                    test,
+                    then,
+                    otherwise,
+                }
+            }),
+        )
+    }
+
+    fn cast(&mut self, node: Node<'_>) -> ExprId {
+        let value = self.expr_in(node, "value");
+        match self.type_in(node, "type") {
+            Some(ty) => match self.b.module[ty.name] {
+                Expr::Name(name) if name.as_str() == "<string>" => {
+                    self.b.add(node, Expr::Concat([value].into()))
+                }
+                Expr::Name(name) if name.as_str() == "<map>" => value,
+                _ => self.b.add(node, Expr::Cast(value, Box::new(ty))),
+            },
+            None => value,
+        }
+    }
+
+    fn sign(&mut self, node: Node<'_>) -> String {
+        self.b
+            .child(node, "operator")
+            .map_or("", |sign| self.b.text(sign))
+            .to_ascii_lowercase()
+    }
+
+    fn binary(&mut self, node: Node<'_>) -> ExprId {
+        let sign = self.sign(node);
+        if sign == "instanceof" {
+            let value = self.expr_in(node, "left");
+            let Some(class) = self.b.child(node, "right") else {
+                return value;
+            };
+            let ty = TypeRef {
+                name: self.class_reference(class),
+                arguments: Vec::new(),
+            };
+            return self.b.add(node, Expr::Is(value, Box::new(ty)));
+        }
+        // A chain of one operator is read in a loop, however long it is.
+        let associates = matches!(sign.as_str(), "." | "&&" | "||" | "+" | "|");
+        let (mut nodes, mut link) = (Vec::new(), node);
+        loop {
+            nodes.extend(self.b.child(link, "right"));
+            match self.b.child(link, "left") {
+                Some(left)
+                    if associates
+                        && left.kind_id() == node.kind_id()
+                        && self.sign(left) == sign =>
+                {
+                    link = left
+                }
+                left => break nodes.extend(left),
+            }
+        }
+        let operands: Vec<_> = nodes
+            .into_iter()
+            .rev()
+            .map(|operand| self.expr(operand))
+            .collect();
+        self.operation(node, &sign, &operands)
+    }
+
+    fn operation(&mut self, node: Node<'_>, sign: &str, operands: &[ExprId]) -> ExprId {
+        let is_array =
+            |&operand: &ExprId| matches!(self.b.module[operand], Expr::List(_) | Expr::Map(_));
+        let operator = match sign {
+            "." => return self.b.add(node, Expr::Concat(operands.into())),
+            "&&" | "and" => Operator::And,
+            "||" | "or" => Operator::Or,
+            "??" => Operator::Coalesce,
+            "==" | "===" | "!=" | "!==" | "<>" => Operator::Equal,
+            "<" => Operator::Less,
+            "<=" => Operator::LessOrEqual,
+            ">" => Operator::Greater,
+            ">=" => Operator::GreaterOrEqual,
+            "-" => Operator::Subtract,
+            "*" => Operator::Multiply,
+            "|" => Operator::Union,
+            "+" if operands.iter().any(is_array) => Operator::Union,
+            _ => Operator::Arithmetic,
+        };
+        let result = self.b.chain(node, operator, operands);
+        if matches!(sign, "!=" | "!==" | "<>") {
+            self.b.add(node, Expr::Not(result))
+        } else {
+            result
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Lowers PHP.
+//!
+//! `echo`, `include`, `exit` and backticks become calls of functions with those names, so that the
+//! specs can describe them.
+
+mod declarations;
+mod expressions;
+mod locate;
+mod names;
+mod statements;
+mod strings;
+
+use tree_sitter::Node;
+
+use super::{Builder, Language, Sharing, Traits};
+use crate::analysis::ir::Symbol;
+
+pub static LANGUAGE: Language = Language {
+    name: "php",
+    extensions: &["php", "phtml"],
+    grammar: |_| tree_sitter_php::LANGUAGE_PHP.into(),
+    lower,
+    locate: locate::locate,
+    specs: crate::analysis::specs::php::FILES,
+    comments: &["comment"],
+    strings: &["string", "encapsed_string", "heredoc", "nowdoc"],
+    traits: Traits {
+        sharing: Sharing::Project,
+        assignment_declares: true,
+        variable_sigil: Some('$'),
+        types_enforced: true,
+        copies_collections: true,
+        ignores_case: true,
+        backtracks: true,
+        delimited_patterns: true,
+        ..Traits::PLAIN
+    },
+};
+
+struct Lowering<'b, 's> {
+    b: &'b mut Builder<'s>,
+    /// The whole file, for the HTML around its code.
+    source: &'s str,
+    names: names::Names,
+    scope: Scope,
+}
+
+/// What is known of the function, or the file's own code, that is being lowered.
+#[derive(Default)]
+struct Scope {
+    outer: Vec<Symbol>,
+    /// An arrow function sees every variable around it.
+    captures_all: bool,
+    /// The open loops and switches, which `break 2` counts.
+    exits: Vec<Exit>,
+}
+
+struct Exit {
+    is_switch: bool,
+    label: Option<Symbol>,
+}
+
+fn lower(b: &mut Builder<'_>, root: Node<'_>) {
+    let source = b.text(crate::analysis::ir::Span {
+        start: 0,
+        end: root.end_byte() as u32,
+    });
+    let mut lowering = Lowering {
+        b,
+        source,
+        names: names::Names::default(),
+        scope: Scope::default(),
+    };
+    lowering.b.module.body = lowering.block(Some(root));
+}

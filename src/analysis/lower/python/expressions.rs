@@ -1,0 +1,499 @@
+//! Python's expressions.
+
+use tree_sitter::Node;
+
+use super::Lowering;
+use super::statements::Binding;
+use crate::analysis::ir::{
+    Arg, ArgKind, Block, Entry, Expr, ExprId, Literal, Operator, Span, Stmt,
+};
+use crate::analysis::lower::Builder;
+
+impl Lowering<'_, '_> {
+    pub(super) fn expr(&mut self, node: Node<'_>) -> ExprId {
+        if !self.b.enter(node) {
+            return self.b.unknown(node);
+        }
+        let expr = match self.b.kind(node) {
+            "identifier" if self.b.text(node) == "__file__" => self.b.add(node, Expr::OwnFile),
+            "identifier" => self.b.identifier(node),
+            "attribute" => {
+                let object = self.expr_in(node, "object");
+                let name = self
+                    .b
+                    .child(node, "attribute")
+                    .map(|name| self.b.symbol(name));
+                self.b.field(node, object, name.unwrap_or_default())
+            }
+            "dotted_name" => self.dotted(node, self.b.text(node)),
+            "call" => self.call(node),
+            "subscript" => self.subscript(node),
+            "string" | "concatenated_string" => self.string(node),
+            "integer" => self.b.integer(node),
+            "float" => self.b.number(node),
+            kind @ ("true" | "false") => self.b.constant(node, Literal::Bool(kind == "true")),
+            "none" => self.b.constant(node, Literal::Null),
+            "parenthesized_expression" | "await" | "as_pattern" | "type" => self.operand(node),
+            "list" | "tuple" | "set" | "expression_list" | "pattern_list" | "dictionary" => {
+                self.collection(node)
+            }
+            "list_comprehension"
+            | "set_comprehension"
+            | "generator_expression"
+            | "dictionary_comprehension" => self.comprehension(node),
+            "binary_operator" | "boolean_operator" => self.binary(node),
+            "comparison_operator" => self.comparison(node),
+            "not_operator" => {
+                let operand = self.operand(node);
+                self.b.add(node, Expr::Not(operand))
+            }
+            "unary_operator" => {
+                let operator = if self.b.has_token(node, "-") {
+                    Operator::Subtract
+                } else {
+                    Operator::Arithmetic
+                };
+                let (zero, operand) = (self.b.constant(node, Literal::Int(0)), self.operand(node));
+                self.b.binary(node, operator, zero, operand)
+            }
+            "conditional_expression" => match self.operands(node)[..] {
+                [then, test, otherwise] => self.b.add(
+                    node,
+                    Expr::Choice {
+                        test,
+                        then,
+                        otherwise,
+                    },
+                ),
+                ref damaged => self.b.add(node, Expr::Opaque(damaged.into())),
+            },
+            "named_expression" => {
+                let (target, value) = (self.expr_in(node, "name"), self.expr_in(node, "value"));
+                self.store(node, target, value)
+            }
+            "augmented_assignment" => {
+                let (target, operand) = (self.expr_in(node, "left"), self.expr_in(node, "right"));
+                let operator = self.operator(node);
+                let value = self.b.binary(node, operator, target, operand);
+                self.store(node, target, value)
+            }
+            "lambda" => self.lambda(node),
+            "yield" => {
+                let mut block = Block::new();
+                self.yield_statement(node, &mut block);
+                let sent = self.b.unknown(node);
+                self.b.add(node, Expr::Sequence(block.into(), sent))
+            }
+            _ => {
+                let operands = self.operands(node);
+                self.b.add(node, Expr::Opaque(operands.into()))
+            }
+        };
+        self.b.leave();
+        expr
+    }
+
+    pub(super) fn expr_in(&mut self, node: Node<'_>, field: &'static str) -> ExprId {
+        match self.b.child(node, field) {
+            Some(child) => self.expr(child),
+            None => self.b.unknown(node),
+        }
+    }
+
+    /// The node's first child.
+    pub(super) fn operand(&mut self, node: Node<'_>) -> ExprId {
+        match self.b.children(node).first() {
+            Some(&child) => self.expr(child),
+            None => self.b.unknown(node),
+        }
+    }
+
+    pub(super) fn operands(&mut self, node: Node<'_>) -> Vec<ExprId> {
+        self.b
+            .children(node)
+            .into_iter()
+            .map(|child| self.expr(child))
+            .collect()
+    }
+
+    /// `a.b.c`, from its text.
+    pub(super) fn dotted(&mut self, node: Node<'_>, text: &str) -> ExprId {
+        const LONGEST: usize = 16;
+        let mut names = text.splitn(LONGEST, '.').map(str::trim);
+        let first = self.b.name(node, names.next().unwrap_or_default());
+        names.fold(first, |object, name| self.b.field(node, object, name))
+    }
+
+    /// `target = value`. Assigning to a slice adds the value's elements.
+    pub(super) fn store(&mut self, at: impl Into<Span>, target: ExprId, value: ExprId) -> ExprId {
+        let at = at.into();
+        match self.b.module[target] {
+            Expr::Name(_) | Expr::Field(..) | Expr::Index(..) => self.b.assign(at, target, value),
+            Expr::Call { callee, .. } if let Expr::Field(list, _) = self.b.module[callee] => {
+                let extend = self.b.field(at, list, "extend");
+                self.b.call(at, extend, [value])
+            }
+            _ => value,
+        }
+    }
+
+    fn operator(&mut self, node: Node<'_>) -> Operator {
+        let sign = self
+            .b
+            .child(node, "operator")
+            .map_or("", |sign| self.b.text(sign));
+        match sign.trim_end_matches('=') {
+            "+" => Operator::Add,
+            "-" => Operator::Subtract,
+            "*" => Operator::Multiply,
+            "/" | "//" => Operator::Divide,
+            "%" => Operator::Modulo,
+            "|" => Operator::Union,
+            "and" => Operator::And,
+            "or" => Operator::Or,
+            _ => Operator::Arithmetic,
+        }
+    }
+
+    fn binary(&mut self, node: Node<'_>) -> ExprId {
+        let operator = self.operator(node);
+        let associates = matches!(
+            operator,
+            Operator::Add | Operator::And | Operator::Or | Operator::Union
+        );
+        let (mut nodes, mut link) = (Vec::new(), node);
+        loop {
+            nodes.extend(self.b.child(link, "right"));
+            match self.b.child(link, "left") {
+                Some(left)
+                    if associates
+                        && left.kind_id() == node.kind_id()
+                        && self.operator(left) == operator =>
+                {
+                    link = left
+                }
+                left => break nodes.extend(left),
+            }
+        }
+        let operands: Vec<_> = nodes
+            .into_iter()
+            .rev()
+            .map(|operand| self.expr(operand))
+            .collect();
+        self.b.chain(node, operator, &operands)
+    }
+
+    /// `a < b <= c` is `a < b and b <= c`.
+    fn comparison(&mut self, node: Node<'_>) -> ExprId {
+        let operands = self.operands(node);
+        let mut signs = self.b.children_in(node, "operators");
+        signs.dedup_by_key(|sign| sign.start_byte());
+        let mut tests = Vec::new();
+        for (pair, sign) in operands.windows(2).zip(signs) {
+            let sign = self.b.kind(sign);
+            let operator = match sign {
+                "<" => Operator::Less,
+                "<=" => Operator::LessOrEqual,
+                ">" => Operator::Greater,
+                ">=" => Operator::GreaterOrEqual,
+                "in" | "not in" => Operator::In,
+                _ => Operator::Equal,
+            };
+            let test = self.b.binary(node, operator, pair[0], pair[1]);
+            let negated = matches!(sign, "!=" | "<>" | "not in" | "is not");
+            tests.push(if negated {
+                self.b.add(node, Expr::Not(test))
+            } else {
+                test
+            });
+        }
+        self.b.chain(node, Operator::And, &tests)
+    }
+
+    fn subscript(&mut self, node: Node<'_>) -> ExprId {
+        let object = self.expr_in(node, "value");
+        let keys = self.b.children_in(node, "subscript");
+        let key = match keys[..] {
+            [slice] if self.b.kind(slice) == "slice" => return self.slice(node, object, slice),
+            [key] => self.expr(key),
+            _ => {
+                let keys: Vec<_> = keys.into_iter().map(|key| self.expr(key)).collect();
+                self.b.list(node, keys)
+            }
+        };
+        self.b.add(node, Expr::Index(object, key))
+    }
+
+    /// `a[from:to]`. With a step, nothing is known of the result but where it came from.
+    fn slice(&mut self, node: Node<'_>, object: ExprId, slice: Node<'_>) -> ExprId {
+        let mut bounds = [self.b.constant(slice, Literal::Null); 2];
+        let mut position = 0;
+        for part in slice
+            .children(&mut slice.walk())
+            .filter(|part| !part.is_extra())
+        {
+            match bounds.get_mut(position) {
+                _ if !part.is_named() => position += 1,
+                Some(bound) => *bound = self.expr(part),
+                None => return self.b.add(node, Expr::Opaque([object].into())),
+            }
+        }
+        let callee = self.b.field(node, object, "<slice>");
+        self.b.call(node, callee, bounds)
+    }
+
+    fn call(&mut self, node: Node<'_>) -> ExprId {
+        let (Some(function), Some(list)) = (
+            self.b.child(node, "function"),
+            self.b.child(node, "arguments"),
+        ) else {
+            return self.b.unknown(node);
+        };
+        let arguments = if self.b.kind(list) == "argument_list" {
+            self.b.children(list)
+        } else {
+            vec![list]
+        };
+        if let Some(special) = self.built_in(node, self.b.text(function), &arguments) {
+            return special;
+        }
+        let mut callee = self.expr(function);
+        let mut args: Vec<_> = arguments
+            .into_iter()
+            .map(|argument| self.argument(argument))
+            .collect();
+        // `super().__init__(a)`, `Base.__init__(self, a)`
+        if let Expr::Field(object, name) = self.b.module[callee]
+            && name.as_str() == "__init__"
+        {
+            if !matches!(self.b.module[object], Expr::Super) && !args.is_empty() {
+                args.remove(0);
+            }
+            callee = self.b.add(function, Expr::Super);
+        }
+        self.b.add(
+            node,
+            Expr::Call {
+                callee,
+                args: args.into(),
+                new: false,
+            },
+        )
+    }
+
+    fn argument(&mut self, node: Node<'_>) -> Arg {
+        let (kind, value) = match self.b.kind(node) {
+            "keyword_argument" => {
+                let name = self.b.child(node, "name").map(|name| self.b.symbol(name));
+                (
+                    ArgKind::Named(name.unwrap_or_default()),
+                    self.expr_in(node, "value"),
+                )
+            }
+            "list_splat" => (ArgKind::Spread, self.operand(node)),
+            "dictionary_splat" => (ArgKind::SpreadNamed, self.operand(node)),
+            _ => (ArgKind::Positional, self.expr(node)),
+        };
+        Arg { kind, value }
+    }
+
+    /// The built-in functions that are constructs of the IR.
+    fn built_in(&mut self, node: Node<'_>, name: &str, arguments: &[Node<'_>]) -> Option<ExprId> {
+        match (name, arguments) {
+            ("super", _) => Some(self.b.add(node, Expr::Super)),
+            ("isinstance", &[value, types]) => {
+                let value = self.expr(value);
+                let types = self.types_among(types);
+                let tests: Vec<_> = types
+                    .into_iter()
+                    .map(|ty| self.b.add(node, Expr::Is(value, Box::new(ty))))
+                    .collect();
+                Some(self.b.chain(node, Operator::Or, &tests))
+            }
+            ("getattr", &[object, member, ref default @ ..]) => {
+                let member = self
+                    .b
+                    .text(member)
+                    .strip_prefix(['"', '\''])?
+                    .strip_suffix(['"', '\''])?;
+                let object = self.expr(object);
+                let mut choices = vec![self.b.field(node, object, member)];
+                choices.extend(default.first().map(|&default| self.expr(default)));
+                Some(self.b.chain(node, Operator::Coalesce, &choices))
+            }
+            // `any(test for a in b)` is that test of some element, so that it can guard.
+            ("any" | "all", &[items])
+                if matches!(
+                    self.b.kind(items),
+                    "generator_expression" | "list_comprehension"
+                ) =>
+            {
+                let [test, clause] = self.b.children(items)[..] else {
+                    return None;
+                };
+                let (target, mut block) = (self.b.child(clause, "left")?, Block::new());
+                let element = self.element_of(clause, &mut block);
+                self.bind(target, element, Binding::Declare, &mut block);
+                let test = self.expr(test);
+                Some(self.b.add(node, Expr::Sequence(block.into(), test)))
+            }
+            _ => None,
+        }
+    }
+
+    fn collection(&mut self, node: Node<'_>) -> ExprId {
+        let entries = self
+            .b
+            .children(node)
+            .into_iter()
+            .map(|child| match self.b.kind(child) {
+                "pair" => Entry::Pair(self.expr_in(child, "key"), self.expr_in(child, "value")),
+                "list_splat" | "dictionary_splat" => Entry::Spread(self.operand(child)),
+                _ => Entry::Item(self.expr(child)),
+            });
+        let entries = entries.collect();
+        let collection = if self.b.kind(node) == "dictionary" {
+            Expr::Map(entries)
+        } else {
+            Expr::List(entries)
+        };
+        self.b.add(node, collection)
+    }
+
+    /// `[body for a in b if c]` fills a temporary in a loop.
+    fn comprehension(&mut self, node: Node<'_>) -> ExprId {
+        let children = self.b.children(node);
+        let Some((&body, clauses)) = children.split_first() else {
+            return self.b.unknown(node);
+        };
+        let is_map = self.b.kind(body) == "pair";
+        let empty = self.b.add(
+            node,
+            if is_map {
+                Expr::Map([].into())
+            } else {
+                Expr::List([].into())
+            },
+        );
+        let mut block = Block::new();
+        let result = self.b.keep(empty, &mut block);
+        let (place, value) = if is_map {
+            (
+                Expr::Index(result, self.expr_in(body, "key")),
+                self.expr_in(body, "value"),
+            )
+        } else {
+            (Expr::Element(result), self.expr(body))
+        };
+        let place = self.b.add(body, place);
+        let add = Stmt::Eval(self.b.assign(body, place, value));
+        self.clauses(clauses, add, &mut block);
+        self.b.add(node, Expr::Sequence(block.into(), result))
+    }
+
+    fn clauses(&mut self, clauses: &[Node<'_>], innermost: Stmt, out: &mut Block) {
+        let Some((&clause, rest)) = clauses
+            .split_first()
+            .filter(|(clause, _)| self.b.enter(**clause))
+        else {
+            return out.push(innermost);
+        };
+        let mut body = Block::new();
+        if let Some(target) = self.b.child(clause, "left") {
+            let element = self.element_of(clause, out);
+            self.bind(target, element, Binding::Declare, &mut body);
+            self.clauses(rest, innermost, &mut body);
+            out.push(Stmt::Loop {
+                label: None,
+                test: None,
+                body,
+                step: Block::new(),
+            });
+        } else {
+            let test = self.operand(clause);
+            self.clauses(rest, innermost, &mut body);
+            out.push(Stmt::If {
+                test,
+                then: body,
+                otherwise: Block::new(),
+            });
+        }
+        self.b.leave();
+    }
+
+    /// A string, or several side by side, with the values that `f"…"` puts in.
+    fn string(&mut self, node: Node<'_>) -> ExprId {
+        let strings = if self.b.kind(node) == "string" {
+            vec![node]
+        } else {
+            self.b.children(node)
+        };
+        let (mut parts, mut text, mut prefix) = (Vec::new(), String::new(), "");
+        for piece in strings
+            .into_iter()
+            .flat_map(|string| self.b.children(string))
+            .collect::<Vec<_>>()
+        {
+            match self.b.kind(piece) {
+                "string_start" => prefix = self.b.text(piece),
+                "string_content" => text += &literal_text(prefix, self.b.text(piece)),
+                "interpolation" => {
+                    if !text.is_empty() {
+                        parts.push(self.b.string(node, &std::mem::take(&mut text)));
+                    }
+                    parts.push(self.interpolation(piece));
+                }
+                _ => {}
+            }
+        }
+        if parts.is_empty() {
+            return self.b.string(node, &text);
+        }
+        parts.extend((!text.is_empty()).then(|| self.b.string(node, &text)));
+        self.b.add(node, Expr::Concat(parts.into()))
+    }
+
+    /// `{a}`. Only a number fits `{a:d}` or `{a:.2f}`.
+    fn interpolation(&mut self, node: Node<'_>) -> ExprId {
+        let value = self.expr_in(node, "expression");
+        let format = self
+            .b
+            .child(node, "format_specifier")
+            .map_or("", |format| self.b.text(format));
+        if format.ends_with(['d', 'f', 'x', 'X', 'e', 'g', '%']) {
+            return self.b.binary(node, Operator::Arithmetic, value, value);
+        }
+        value
+    }
+}
+
+fn literal_text(prefix: &str, written: &str) -> String {
+    let text = if prefix.contains(['r', 'R']) {
+        written.to_owned()
+    } else {
+        Builder::unescape(written)
+    };
+    if prefix.contains(['f', 'F']) {
+        text.replace("{{", "{").replace("}}", "}")
+    } else {
+        text
+    }
+}
+
+impl Builder<'_> {
+    /// `a + b + …`. A long chain is halved, so that its depth stays small.
+    pub fn chain(&mut self, node: Node<'_>, operator: Operator, operands: &[ExprId]) -> ExprId {
+        let split = match operands.len() {
+            0 => return self.unknown(node),
+            1 => return operands[0],
+            short @ 2..16 => short - 1,
+            long => long / 2,
+        };
+        let (left, right) = (
+            self.chain(node, operator, &operands[..split]),
+            self.chain(node, operator, &operands[split..]),
+        );
+        let at = self.module.span(left).to(self.module.span(right));
+        self.binary(at, operator, left, right)
+    }
+}
