@@ -7,6 +7,7 @@ mod destinations;
 mod file;
 pub mod markdown;
 mod progress;
+pub mod rules;
 pub mod sarif;
 pub mod summary;
 mod terminal;

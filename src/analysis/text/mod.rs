@@ -48,6 +48,18 @@ pub fn secret_findings(file: &ChangedFile) -> Vec<Finding> {
     compare(file, secrets_in)
 }
 
+/// What tells the secret of one of those findings from others, in whichever file it stands.
+pub fn secret_hash(finding: &Finding) -> String {
+    let key = finding.identity.rsplit('\n').nth(1);
+    key.unwrap_or_default().to_owned()
+}
+
+/// The [`secret_hash`] of every secret in a text.
+pub fn secret_hashes(path: &str, text: &Text) -> Vec<String> {
+    let flaws = secrets_in(path, text).into_iter();
+    flaws.map(|flaw| flaw.key).collect()
+}
+
 /// Every text check but the one for secrets.
 pub fn check(file: &ChangedFile) -> Vec<Finding> {
     compare(file, |path, text| {

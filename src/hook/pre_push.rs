@@ -1,0 +1,227 @@
+//! One report for a whole push, and what to tell the person who pushes.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+
+use super::outgoing::{Outgoing, Range};
+use super::{Push, history};
+use crate::change::{Repo, Selection};
+use crate::config::{Caller, Flags, Settings, SettingsFile};
+use crate::interrupt;
+use crate::output::summary::count;
+use crate::progress::Observer;
+use crate::report::{Report, Status, Subject, Verdict};
+use crate::review::{Request, Review};
+
+/// How many refs or commands are spelled out.
+const NAMED: usize = 3;
+
+pub struct Outcome {
+    pub report: Report,
+    /// The commands that review what was left.
+    unfinished: Vec<String>,
+}
+
+pub fn review_push(
+    repo: &Repo,
+    push: &Push,
+    flags: &Flags,
+    progress: &Observer,
+) -> Result<Outcome> {
+    let started = Instant::now();
+    let outgoing = Outgoing::of(repo.git(), push).context("cannot tell which commits are new")?;
+    let settings = settings_for(repo, &outgoing, flags)?;
+    let run = Run {
+        repo,
+        outgoing: &outgoing,
+        settings: &settings,
+        deadline: started + settings.deadline,
+        progress,
+    };
+    // A review leaves out the model when its own local checks block, but cannot see the next ref's.
+    if let (Some(model), [_, _, ..]) = (&settings.model, &outgoing.ranges[..]) {
+        let local_flags = Flags {
+            no_model: true,
+            ..flags.clone()
+        };
+        let mut local = run.all_ranges(&local_flags)?;
+        if local.report.verdict() == Verdict::Fail {
+            local.report.model = Some(model.name.clone());
+            let warning = "the model was not asked, since the local checks already block this push";
+            local.report.warnings.push(warning.to_owned());
+            return Ok(local);
+        }
+    }
+    run.all_ranges(flags)
+}
+
+/// The deadline and the handling of an incomplete review hold for the whole push. They come from
+/// its last ref; each ref's findings are judged by that ref's own policy.
+fn settings_for(repo: &Repo, outgoing: &Outgoing, flags: &Flags) -> Result<Settings> {
+    let policy = match outgoing.ranges.last() {
+        Some(range) => SettingsFile::of_repository(&repo.snapshot(range.head)?)?,
+        None => {
+            let checked_out = repo.resolve("HEAD").and_then(|head| repo.snapshot(head));
+            (checked_out.and_then(|head| SettingsFile::of_repository(&head))).unwrap_or_default()
+        }
+    };
+    Settings::resolve(flags, &policy, Caller::Hook)
+}
+
+struct Run<'a> {
+    repo: &'a Repo,
+    outgoing: &'a Outgoing,
+    settings: &'a Settings,
+    deadline: Instant,
+    progress: &'a Observer,
+}
+
+impl Run<'_> {
+    fn all_ranges(&self, flags: &Flags) -> Result<Outcome> {
+        let Outgoing {
+            ranges,
+            problems,
+            warnings,
+        } = self.outgoing;
+        let mut report = Report::new(self.subject(), self.settings.gate);
+        report.warnings.clone_from(warnings);
+        problems
+            .iter()
+            .for_each(|problem| report.add_problem(problem.clone()));
+        let mut unfinished = Vec::new();
+        for (index, range) in ranges.iter().enumerate() {
+            if index > 0 && (Instant::now() >= self.deadline || interrupt::requested()) {
+                let left = &ranges[index..];
+                let cause = match interrupt::requested() {
+                    true => "the review was interrupted",
+                    false => "the deadline passed",
+                };
+                report.add_problem(format!("{cause} before the turn of {}", names(left)));
+                unfinished.extend(left.iter().map(Range::review_command));
+                break;
+            }
+            let part = self.one_range(range, flags)?;
+            if part.status == Status::Incomplete {
+                unfinished.push(range.review_command());
+            }
+            report.absorb(part);
+        }
+        Ok(Outcome { report, unfinished })
+    }
+
+    fn one_range(&self, range: &Range, flags: &Flags) -> Result<Report> {
+        let selection = Selection::Between {
+            base: range.base(self.repo.git()),
+            head: range.head,
+        };
+        let mut review = Review::prepare(Request {
+            repo: Some(self.repo),
+            sides: self.repo.sides(&selection)?,
+            paths: Vec::new(),
+            flags,
+            caller: Caller::Hook,
+        })?;
+        review.deadline = self.deadline;
+        let searched = history::add_buried_secrets(self.repo, range, &mut review);
+        let mut report = review.run(self.progress)?;
+        if let Err(error) = searched {
+            let name = &range.name;
+            report.add_problem(format!(
+                "not every commit of {name} was searched for secrets: {error:#}"
+            ));
+        }
+        Ok(report)
+    }
+
+    fn subject(&self) -> Subject {
+        let ranges = &self.outgoing.ranges;
+        let commits = count(
+            ranges.iter().map(|range| range.commits.len()).sum(),
+            "new commit",
+        );
+        let only = ranges.first().filter(|_| ranges.len() == 1);
+        let base = only.filter(|range| range.boundary.len() == 1);
+        Subject {
+            base: base.map(|range| range.boundary[0].to_string()),
+            head: only.map(|range| range.head.to_string()),
+            description: match ranges.is_empty() {
+                true => "this push, which has no new commit".to_owned(),
+                false => format!("the push of {} ({commits})", names(ranges)),
+            },
+            whole_tree: false,
+        }
+    }
+}
+
+fn names(ranges: &[Range]) -> String {
+    let named: Vec<&str> = ranges
+        .iter()
+        .take(NAMED)
+        .map(|range| range.name.as_str())
+        .collect();
+    match ranges.len() - named.len() {
+        0 => named.join(", "),
+        rest => format!("{} and {rest} more", named.join(", ")),
+    }
+}
+
+impl Outcome {
+    /// Ctrl-C means "stop", so it never lets a push go.
+    pub fn verdict(&self) -> Verdict {
+        match self.report.verdict() {
+            Verdict::Pass if interrupt::requested() => Verdict::Incomplete,
+            verdict => verdict,
+        }
+    }
+
+    /// What happens to the push and what to do next. Empty when it is simply clean.
+    pub fn advice(&self) -> String {
+        let mut lines = match (self.verdict(), self.report.status) {
+            (Verdict::Pass, Status::Complete) => return String::new(),
+            (Verdict::Fail, _) => self.ways_past_findings(),
+            (Verdict::Incomplete, _) => self.ways_to_finish("The push is stopped"),
+            (Verdict::Pass, _) => self.ways_to_finish("The push goes ahead"),
+        };
+        if self.verdict() != Verdict::Pass {
+            lines.push("  To bypass the hook: git push --no-verify".to_owned());
+        }
+        format!("\n{}\n", lines.join("\n"))
+    }
+
+    fn ways_past_findings(&self) -> Vec<String> {
+        let blocking: Vec<_> = self.report.findings.iter().filter(|f| f.blocking).collect();
+        let id = match blocking[..] {
+            [only] => only.id.as_str(),
+            _ => "ID",
+        };
+        let mut lines = vec![
+            format!(
+                "The push is stopped by {}.",
+                count(blocking.len(), "finding")
+            ),
+            "  To fix it: change the code, commit, and push again".to_owned(),
+        ];
+        if blocking
+            .iter()
+            .any(|finding| finding.rule == "hardcoded-secret")
+        {
+            let rewrite = "  A secret must leave the commit that added it: git commit --amend, or git rebase -i";
+            lines.push(rewrite.to_owned());
+        }
+        lines.push(format!(
+            "  To dismiss a false alarm: vetdiff dismiss {id} --reason \"…\", then commit .vetdiff.toml"
+        ));
+        lines
+    }
+
+    fn ways_to_finish(&self, fate: &str) -> Vec<String> {
+        let mut lines = vec![format!("{fate}, and the review is incomplete.")];
+        let commands = self.unfinished.iter().take(NAMED);
+        lines.extend(commands.map(|command| format!("  To finish the review: {command}")));
+        if let rest @ 1.. = self.unfinished.len().saturating_sub(NAMED) {
+            lines.push(format!("  and likewise for {}", count(rest, "more ref")));
+        }
+        lines
+    }
+}

@@ -1,0 +1,94 @@
+//! Telling who will review a push, and saving that choice for git clients that lack the shell's
+//! variables.
+
+use std::io::IsTerminal;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use toml_edit::{DocumentMut, value};
+
+use crate::change::Text;
+use crate::config::{Caller, Flags, ModelSettings, Settings, SettingsFile};
+use crate::output::{self, terminal_safe, write_whole};
+
+/// With `save`, the endpoint and the model go into the user's settings without a question.
+pub fn introduce_reviewer(flags: &Flags, save: bool) -> Result<()> {
+    let say = |text: &str| output::print(&terminal_safe(text));
+    let settings = Settings::resolve(flags, &SettingsFile::default(), Caller::Hook)?;
+    let Some(model) = settings.model else {
+        return Ok(say(
+            "The built-in analysis will review each push, with no model. To add one, run\n  \
+             vetdiff hook install --model NAME --base-url URL\n",
+        )?);
+    };
+    let (name, url) = (&model.name, model.shown_url());
+    say(&format!(
+        "The built-in analysis and the model {name} at {url} will review each push.\n"
+    ))?;
+
+    let user = SettingsFile::of_user()?;
+    let saved_url = user.base_url.and_then(|url| url.parse().ok());
+    let is_saved = user.model.as_ref() == Some(name)
+        && saved_url.is_some_and(|saved: reqwest::Url| {
+            saved == model.base_url || saved == storable_url(&model)
+        });
+    if is_saved {
+        return Ok(());
+    }
+    let path = SettingsFile::user_path();
+    // The hook is not run with this command's flags, so they mean nothing unless they are saved.
+    let mut save = save || flags.model.is_some() || flags.base_url.is_some();
+    if !save {
+        say("They are named by this shell's variables, which graphical git clients lack.\n")?;
+        save = match path.as_ref().filter(|_| std::io::stdin().is_terminal()) {
+            Some(path) => agrees(&format!(
+                "Save both in {}, without the key?",
+                path.display()
+            ))?,
+            None => false,
+        };
+    }
+    if !save {
+        return Ok(say(
+            "To save both, and never the key, run `vetdiff hook install --save`.\n",
+        )?);
+    }
+    let path = path.context("there is no home folder to save settings in; set VETDIFF_CONFIG")?;
+    store(&path, &model).with_context(|| format!("cannot save to {}", path.display()))?;
+    say(&format!(
+        "Saved the endpoint and the model in {}.\n",
+        path.display()
+    ))?;
+    if model.api_key.is_some() || storable_url(&model) != model.base_url {
+        say("The key is not saved. A git client must have OPENAI_API_KEY in its environment.\n")?;
+    }
+    Ok(())
+}
+
+fn agrees(question: &str) -> Result<bool> {
+    output::eprint(&terminal_safe(&format!("{question} [y/N] ")));
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer)?;
+    Ok(answer.trim_start().starts_with(['y', 'Y']))
+}
+
+/// Without a password, and with no part of the query that could be a key.
+fn storable_url(model: &ModelSettings) -> reqwest::Url {
+    let mut url = model.base_url.clone();
+    let _ = (url.set_username(""), url.set_password(None));
+    let mut parameters = model.base_url.query().unwrap_or_default().split('&');
+    url.set_query(parameters.find(|parameter| parameter.starts_with("api-version=")));
+    url
+}
+
+fn store(path: &Path, model: &ModelSettings) -> Result<()> {
+    let existing = match path.exists() {
+        true => Text::decode(&std::fs::read(path)?),
+        false => Text::new("version = 1\n".to_owned()),
+    };
+    let mut document: DocumentMut = existing.as_str().parse()?;
+    document["model"] = value(&model.name);
+    document["base_url"] = value(storable_url(model).as_str());
+    path.parent().map(std::fs::create_dir_all).transpose()?;
+    write_whole(path, document.to_string())
+}
