@@ -3,13 +3,9 @@
 use tree_sitter::Node;
 
 use super::Lowering;
-use crate::analysis::ir::{
-    Arg, ArgKind, Entry, Expr, ExprId, Literal, Operator, Span, Stmt, Symbol, TypeRef,
-};
+use super::operators::operator;
+use crate::analysis::ir::{Entry, Expr, ExprId, Literal, Operator, Span, Stmt, Symbol};
 use crate::analysis::lower::Builder;
-
-/// A longer chain of `+` is taken to build a string, so that it stays flat.
-const LONGEST_SUM: usize = 64;
 
 impl Lowering<'_, '_> {
     pub(super) fn expression(&mut self, node: Node<'_>) -> ExprId {
@@ -148,7 +144,7 @@ impl Lowering<'_, '_> {
     }
 
     /// A call that stands for a piece of syntax.
-    fn intrinsic(&mut self, at: Node<'_>, name: &str, args: Vec<ExprId>) -> ExprId {
+    pub(super) fn intrinsic(&mut self, at: Node<'_>, name: &str, args: Vec<ExprId>) -> ExprId {
         let callee = self.b.name(at, name);
         self.b.call(at, callee, args)
     }
@@ -175,7 +171,7 @@ impl Lowering<'_, '_> {
     }
 
     /// A template's literal pieces, and the substitutions between them.
-    fn template_parts(&mut self, node: Node<'_>) -> (Vec<ExprId>, Vec<ExprId>) {
+    pub(super) fn template_parts(&mut self, node: Node<'_>) -> (Vec<ExprId>, Vec<ExprId>) {
         let whole = Span::from(node);
         let (mut pieces, mut values) = (Vec::new(), Vec::new());
         let mut start = whole.start + 1;
@@ -264,235 +260,5 @@ impl Lowering<'_, '_> {
             );
         }
         self.b.add(node, Expr::Map(entries.into()))
-    }
-
-    /// A tagged template passes the list of its pieces, and then its substitutions.
-    fn arguments(&mut self, call: Node<'_>) -> Vec<Arg> {
-        let Some(list) = self.b.child(call, "arguments") else {
-            return Vec::new();
-        };
-        let items: Vec<_> = if self.b.kind(list) == "template_string" {
-            let (pieces, mut values) = self.template_parts(list);
-            values.insert(0, self.b.list(list, pieces));
-            values.into_iter().map(|value| (value, false)).collect()
-        } else {
-            self.b
-                .children(list)
-                .into_iter()
-                .map(|child| self.item(child))
-                .collect()
-        };
-        let kind = |spread| {
-            if spread {
-                ArgKind::Spread
-            } else {
-                ArgKind::Positional
-            }
-        };
-        items
-            .into_iter()
-            .map(|(value, spread)| Arg {
-                kind: kind(spread),
-                value,
-            })
-            .collect()
-    }
-
-    fn call(&mut self, node: Node<'_>) -> ExprId {
-        if let Some(module) = self.required_module(node) {
-            return self.b.add(node, Expr::Import(module));
-        }
-        let Some(mut function) = self.part(node, "function") else {
-            return self.b.unknown(node);
-        };
-        // Compilers write `(0, a.b)(c)` to call `a.b` without a receiver.
-        if self.b.kind(function) == "sequence_expression" && self.b.text(function).starts_with("0,")
-        {
-            function = self.b.children(function).pop().unwrap_or(function);
-        }
-        if self.b.text(function) == "String.raw"
-            && let Some(template) = self.b.child(node, "arguments")
-        {
-            return self.expression(template);
-        }
-        let method = self.text_of(function, "property");
-        let receiver = self.part(function, "object");
-        let mut args = self.arguments(node);
-        let callee = match (method, receiver) {
-            // Any value may be a promise, whatever else is known of its type.
-            ("then" | "catch" | "finally", Some(promise)) => {
-                args.insert(
-                    0,
-                    Arg {
-                        kind: ArgKind::Positional,
-                        value: self.expression(promise),
-                    },
-                );
-                self.b.name(function, format!("<{method}>").as_str())
-            }
-            // `Array.prototype.slice.call(a, 1)` is `a.slice(1)`.
-            ("call" | "apply", Some(borrowed))
-                if !args.is_empty() && self.is_borrowed(borrowed) =>
-            {
-                let object = args.remove(0).value;
-                if let ("apply", Some(list)) = (method, args.first_mut()) {
-                    list.kind = ArgKind::Spread;
-                }
-                let name = self.text_of(borrowed, "property");
-                self.b.field(function, object, name)
-            }
-            _ if self.b.kind(function) == "import" => self.b.name(function, "<import>"),
-            _ => self.expression(function),
-        };
-        self.b.add(
-            node,
-            Expr::Call {
-                callee,
-                args: args.into(),
-                new: false,
-            },
-        )
-    }
-
-    /// Whether this is a built-in method, taken from its prototype or from an empty literal.
-    fn is_borrowed(&mut self, method: Node<'_>) -> bool {
-        let owner = self
-            .part(method, "object")
-            .map_or("", |owner| self.b.text(owner));
-        let owner = owner.strip_suffix(".prototype").unwrap_or(owner);
-        matches!(owner, "Object" | "Array" | "String" | "{}" | "[]")
-    }
-
-    fn unary(&mut self, node: Node<'_>) -> ExprId {
-        let value = self.operand(node, "argument");
-        match (self.text_of(node, "operator"), &self.b.module[value]) {
-            ("!", _) => self.b.add(node, Expr::Not(value)),
-            ("void", _) => {
-                let null = self.b.constant(node, Literal::Null);
-                self.sequence(node, vec![value], null)
-            }
-            ("delete", &Expr::Field(object, name)) => {
-                let key = self.b.string(node, &name);
-                self.intrinsic(node, "<delete>", vec![object, key])
-            }
-            ("delete", &Expr::Index(object, key)) => {
-                self.intrinsic(node, "<delete>", vec![object, key])
-            }
-            // `~a.indexOf(b)` is true when `b` is found.
-            ("~", Expr::Call { .. }) => {
-                let absent = self.b.constant(node, Literal::Int(-1));
-                self.b.binary(node, Operator::Greater, value, absent)
-            }
-            ("-", &Expr::Const(Literal::Int(number))) => {
-                self.b.constant(node, Literal::Int(number.saturating_neg()))
-            }
-            _ => {
-                let zero = self.b.constant(node, Literal::Int(0));
-                self.b.binary(node, Operator::Arithmetic, zero, value)
-            }
-        }
-    }
-
-    fn binary(&mut self, node: Node<'_>) -> ExprId {
-        let sign = self.text_of(node, "operator");
-        match sign {
-            "+" => self.sum(node),
-            "==" | "===" => self.equality(node),
-            "!=" | "!==" => {
-                let equal = self.equality(node);
-                self.b.add(node, Expr::Not(equal))
-            }
-            "instanceof" => {
-                let (value, class) = (self.operand(node, "left"), self.operand(node, "right"));
-                let ty = TypeRef {
-                    name: class,
-                    arguments: Vec::new(),
-                };
-                self.b.add(node, Expr::Is(value, Box::new(ty)))
-            }
-            _ => {
-                let (left, right) = (self.operand(node, "left"), self.operand(node, "right"));
-                self.b.binary(node, operator(sign), left, right)
-            }
-        }
-    }
-
-    /// `a === b`, and `typeof a === "string"` either way round.
-    fn equality(&mut self, node: Node<'_>) -> ExprId {
-        let sides = (self.part(node, "left"), self.part(node, "right"));
-        for sides in [sides, (sides.1, sides.0)] {
-            let (Some(tested), Some(name)) = sides else {
-                break;
-            };
-            if self.text_of(tested, "operator") != "typeof" {
-                continue;
-            }
-            let ty = match self.literal(name).as_deref() {
-                Some("string") => "<string>",
-                Some("number" | "bigint") => "<number>",
-                Some("boolean") => "<boolean>",
-                Some("function") => "<function>",
-                _ => break,
-            };
-            let value = self.operand(tested, "argument");
-            let ty = self.b.named_type(name, ty, Vec::new());
-            return self.b.add(node, Expr::Is(value, Box::new(ty)));
-        }
-        let (left, right) = (self.operand(node, "left"), self.operand(node, "right"));
-        self.b.binary(node, Operator::Equal, left, right)
-    }
-
-    /// `a + b + "c" + d` adds until it meets a string, and joins from there.
-    fn sum(&mut self, node: Node<'_>) -> ExprId {
-        let mut terms = Vec::new();
-        let mut rest = Some(node);
-        while let Some(sum) = rest {
-            if self.b.kind(sum) == "binary_expression" && self.text_of(sum, "operator") == "+" {
-                terms.extend(self.b.child(sum, "right"));
-                rest = self.b.child(sum, "left");
-            } else {
-                terms.extend(rest.take());
-            }
-        }
-        let mut joins = terms.len() > LONGEST_SUM;
-        let mut parts: Vec<ExprId> = Vec::new();
-        for term in terms.into_iter().rev() {
-            let value = self.expression(term);
-            joins |= matches!(
-                self.b.module[value],
-                Expr::Const(Literal::Str(_)) | Expr::Concat(_)
-            );
-            let value = match parts.pop_if(|_| !joins) {
-                Some(left) => self.b.binary(
-                    self.b.module.span(left).to(term),
-                    Operator::Add,
-                    left,
-                    value,
-                ),
-                None => value,
-            };
-            parts.push(value);
-        }
-        match parts[..] {
-            [sum] => sum,
-            _ => self.b.add(node, Expr::Concat(parts.into())),
-        }
-    }
-}
-
-fn operator(sign: &str) -> Operator {
-    match sign {
-        "+" => Operator::Add,
-        "-" => Operator::Subtract,
-        "*" => Operator::Multiply,
-        "&&" => Operator::And,
-        "||" => Operator::Or,
-        "??" => Operator::Coalesce,
-        "<" => Operator::Less,
-        "<=" => Operator::LessOrEqual,
-        ">" => Operator::Greater,
-        ">=" => Operator::GreaterOrEqual,
-        "in" => Operator::In,
-        _ => Operator::Arithmetic,
     }
 }

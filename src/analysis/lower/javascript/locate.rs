@@ -163,3 +163,77 @@ fn json(tree: &dyn Tree, folder: &str, name: &str) -> Option<Value> {
         serde_json::from_str(&EXTRAS.iter().fold(text.to_string(), strip)).ok()
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+
+    struct Files(&'static [(&'static str, &'static str)]);
+
+    impl Tree for Files {
+        fn is_file(&self, path: &str) -> bool {
+            self.read(path).is_some()
+        }
+
+        fn is_folder(&self, path: &str) -> bool {
+            self.0
+                .iter()
+                .any(|(file, _)| folders_above(file).any(|folder| folder == path))
+        }
+
+        fn list(&self, _: &str) -> Arc<[String]> {
+            unreachable!("modules are looked up by path")
+        }
+
+        fn read(&self, path: &str) -> Option<Arc<str>> {
+            self.0
+                .iter()
+                .find(|(file, _)| *file == path)
+                .map(|&(_, text)| text.into())
+        }
+    }
+
+    #[test]
+    fn imports_resolve_as_node_and_typescript_resolve_them() {
+        let tree = Files(&[
+            (
+                "base.json",
+                r#"{"compilerOptions": {"paths": {"@db/*": ["db/*"],}, /* } */}} // end"#,
+            ),
+            ("db/pool.ts", ""),
+            (
+                "packages/shared/package.json",
+                r#"{"name": "@shop/shared", "main": "dist/index.js"}"#,
+            ),
+            ("packages/shared/src/index.ts", ""),
+            (
+                "web/package.json",
+                r##"{"imports": {"#lib/*": "./src/lib/*.js"}}"##,
+            ),
+            ("web/tsconfig.json", r#"{"extends": "../base"}"#),
+            ("web/src/lib/index.js", ""),
+            ("web/src/lib/mail.js", ""),
+            ("web/src/user.service.ts", ""),
+        ]);
+        for (module, expected) in [
+            ("./lib", Some("web/src/lib/index.js")),
+            ("./user.service", Some("web/src/user.service.ts")),
+            ("./user.service.js", Some("web/src/user.service.ts")),
+            ("@db/pool", Some("db/pool.ts")),
+            ("@/lib/mail", Some("web/src/lib/mail.js")),
+            ("#lib/mail", Some("web/src/lib/mail.js")),
+            ("@shop/shared", Some("packages/shared/src/index.ts")),
+            ("@other/shared", None),
+            ("../../../outside", None),
+            ("express", None),
+        ] {
+            assert_eq!(
+                locate(&tree, "web/src/app.ts", module).as_deref(),
+                expected,
+                "{module}"
+            );
+        }
+    }
+}

@@ -3,12 +3,14 @@
 //! A promise is the value that it will hold, so `await` vanishes. Syntax that the IR lacks becomes
 //! a call of a name in angle brackets, to which `specs/javascript/core.toml` gives its meaning.
 
+mod calls;
 mod classes;
 mod expressions;
 mod functions;
 mod jsx;
 mod locate;
 mod modules;
+mod operators;
 mod patterns;
 mod statements;
 
