@@ -3,18 +3,23 @@
 //! The command line is the supported interface. This library exists for the binary, the tests and
 //! the benchmarks, and may change in any release. `docs/architecture.md` is the map.
 
+mod agent;
 pub mod analysis;
 pub mod change;
 pub mod cli;
 pub mod config;
+mod digest;
 pub mod doctor;
 pub mod endpoint;
 pub mod eval;
+mod evidence;
 pub mod github;
 pub mod hook;
 pub mod interrupt;
+pub mod memory;
 pub mod output;
 pub mod progress;
 pub mod report;
 pub mod review;
+mod scope;
 pub mod secrets;

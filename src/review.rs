@@ -1,27 +1,67 @@
 //! The pipeline: change, analysis, scope, agent, evidence, report.
 
+mod coverage;
+mod dismissals;
+mod dry_run;
+mod identify;
+mod local;
+mod merge;
+mod model;
 mod prepare;
+mod present;
+mod shard;
 
 use anyhow::Result;
+pub use dry_run::{DryRun, Estimate};
 pub use prepare::{Request, Review};
+pub use shard::{ShardChoice, merge_shards};
 
+use self::shard::Share;
+use crate::endpoint::Transcript;
+use crate::interrupt;
 use crate::progress::Observer;
-use crate::report::Report;
-
-/// What a run would send, without sending it.
-pub struct Estimate {
-    pub conversations: usize,
-    /// Tokens in the first requests. Further turns and the verifier add to it.
-    pub prompt_tokens: u64,
-}
+use crate::report::{Report, Reviewer};
 
 impl Review {
     /// Fails only before any token is spent. Later trouble makes the report incomplete.
-    pub fn run(&self, _progress: &Observer) -> Result<Report> {
-        anyhow::bail!("the pipeline is not connected")
+    pub fn run(&self, progress: &Observer) -> Result<Report> {
+        let settings = &self.settings;
+        let transcript = settings.transcript.as_deref().map(Transcript::create);
+        let transcript = transcript.transpose()?;
+        interrupt::catch();
+
+        let mut report = Report::new(self.subject.clone(), settings.gate);
+        report.warnings = self.warnings.clone();
+        report
+            .reviewers
+            .extend(settings.use_analysis.then_some(Reviewer::Analysis));
+
+        let local = self.check_locally();
+        report.findings = local.findings.clone();
+        let (share, by_model) = match self.model_to_ask(&local, &mut report) {
+            Some(model) => {
+                let (share, seen) = self.ask(model, &local, transcript, progress, &mut report)?;
+                (share, Some(seen))
+            }
+            None => {
+                let share = Share::by_file(self);
+                self.settle(&mut report, &share);
+                (share, None)
+            }
+        };
+
+        self.account_for_files(&mut report, &local, by_model.as_ref(), &share);
+        self.present(&mut report, local.masker);
+        report.shard = share.label;
+        report.apply_gate(settings.gate);
+        report.sort();
+        Ok(report)
     }
 
-    pub fn estimate(&self) -> Result<Estimate> {
-        anyhow::bail!("the pipeline is not connected")
+    /// Gives each finding its id, keeps this shard's, and sets the dismissed ones aside.
+    fn settle(&self, report: &mut Report, share: &Share) {
+        identify::assign_ids(&self.change, &mut report.findings);
+        report.findings.retain(|finding| share.answers_for(finding));
+        self.apply_dismissals(report);
     }
 }

@@ -45,7 +45,7 @@ pub(super) fn has_binary_name(path: &str) -> bool {
 }
 
 /// Content alone never decides: a NUL in a comment leaves a script runnable.
-pub(super) fn is_binary(path: &str, bytes: &[u8]) -> bool {
+pub fn is_binary(path: &str, bytes: &[u8]) -> bool {
     if has_binary_name(path) {
         return bytes.contains(&0) || str::from_utf8(bytes).is_err();
     }

@@ -156,7 +156,7 @@ fn load((difference, treatment): (Difference, Treatment)) -> Result<Option<Chang
         Some(Content::Beyond(why, _)) if file.treatment == Treatment::Review => {
             file.treatment = match new {
                 Some(_) => Treatment::Unreviewable(why.clone()),
-                None => Treatment::Skip(format!("deleted, and {why}")),
+                None => Treatment::Skip("deleted, and too large to read".to_owned()),
             };
         }
         _ => {}
@@ -196,7 +196,7 @@ fn content(path: &str, node: &Node) -> Result<Content> {
     Ok(match node {
         Node::File(file) => match file_content(path, file) {
             Err(error) if file.is_on_disk() => {
-                Content::Beyond(format!("unreadable: {error}"), None)
+                Content::Beyond(format!("a file cannot be read: {error}"), None)
             }
             content => content?,
         },
@@ -212,7 +212,10 @@ fn content(path: &str, node: &Node) -> Result<Content> {
 
 fn file_content(path: &str, file: &File) -> Result<Content> {
     let binary = || Content::NotText("a binary file".to_owned());
-    let too_large = || format!("larger than the limit of {} MiB", MAX_FILE_BYTES >> 20);
+    let too_large = || {
+        let limit = MAX_FILE_BYTES >> 20;
+        format!("a file is larger than the size limit of {limit} MiB; `exclude` it if it is data")
+    };
     let size = file.size()?;
     if size > MAX_FILE_BYTES && classify::has_binary_name(path) {
         return Ok(binary());

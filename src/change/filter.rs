@@ -55,7 +55,7 @@ impl Globs {
         })
     }
 
-    fn first_match(&self, path: &str) -> Option<&str> {
+    pub fn first_match(&self, path: &str) -> Option<&str> {
         let first = self.set.matches(path).into_iter().min()?;
         Some(&self.patterns[first / 2])
     }

@@ -13,15 +13,18 @@ mod renames;
 mod repo;
 mod select;
 mod snapshot;
+mod splice;
 mod store;
 mod text;
 mod uncommitted;
 
+pub use classify::is_binary;
 pub use file::{ChangeKind, ChangedFile, Hunk, Treatment};
 pub use filter::{Filter, Globs};
 pub use repo::Repo;
 pub use select::{Selection, Sides};
 pub use snapshot::{EntryKind, Snapshot};
+pub use splice::splice_lines;
 pub use text::{Encoding, Text};
 
 /// A larger file gets the secrets check only, and counts as unreviewed.

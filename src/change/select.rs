@@ -1,6 +1,6 @@
 //! The ways to choose a change, each resolved to the two snapshots that it compares.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use git2::Oid;
@@ -36,6 +36,8 @@ pub struct Sides {
     pub subject: Subject,
     /// Where policy is read when the head may not speak for itself: the branch to be merged into.
     pub policy_source: Option<Snapshot>,
+    /// The folder on disk that paths start from, when it is not a repository's working tree.
+    pub folder: Option<PathBuf>,
     pub warnings: Vec<String>,
 }
 
@@ -49,6 +51,7 @@ impl Sides {
                 ..Subject::default()
             },
             policy_source: None,
+            folder: None,
             warnings: Vec::new(),
         }
     }
@@ -63,6 +66,7 @@ impl Sides {
         );
         let head = Snapshot::of_folder(folder);
         let mut sides = Self::new(Snapshot::empty(), head, format!("the folder {name}"));
+        sides.folder = Some(folder.to_owned());
         sides.subject.whole_tree = true;
         Ok(sides)
     }

@@ -2,36 +2,66 @@
 
 mod action;
 mod completions;
+mod dismiss;
 mod doctor;
 mod eval;
+mod fix;
 mod hook;
+mod merge;
+mod paths;
 mod publish;
+mod review;
 mod rules;
 
 use std::process::ExitCode;
 
+use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-/// Reviews a commit or pull request for security flaws.
+use crate::output::{self, Destinations};
+use crate::report::{Report, Verdict};
+use crate::secrets;
+
+const COULD_NOT_START: u8 = 2;
+const EXIT_CODES: &str = "\
+Exit codes:
+  0  complete, and no finding at or above --fail-on
+  1  a finding at or above --fail-on
+  2  could not start
+  3  incomplete: the report says what was left and why";
+
+/// Reviews a commit or pull request for security flaws. With no command, it runs `review`.
 #[derive(Parser)]
-#[command(name = "vetdiff", version)]
+#[command(name = "vetdiff", version, args_conflicts_with_subcommands = true)]
+#[command(after_help = EXIT_CODES)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    #[command(flatten)]
+    review: review::Args,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// Review a change
+    #[command(after_help = EXIT_CODES)]
+    Review(Box<review::Args>),
+    /// Record in .vetdiff.toml that a finding is not to be reported again
+    Dismiss(dismiss::Args),
+    /// Apply a finding's fix to the working tree
+    Fix(fix::Args),
     /// Install, remove or run the pre-push hook
-    Hook(hook::Args),
+    Hook(Box<hook::Args>),
     /// Review and publish inside GitHub Actions
-    Action(action::Args),
+    Action(Box<action::Args>),
     /// Post a saved report to a pull request or to code scanning
-    Publish(publish::Args),
+    Publish(Box<publish::Args>),
+    /// Join the reports of a review that was split with --shard
+    Merge(merge::Args),
     /// Measure a model or the analysis on labelled changes
-    Eval(eval::Args),
+    Eval(Box<eval::Args>),
     /// Check that this set-up will work
-    Doctor(doctor::Args),
+    Doctor(Box<doctor::Args>),
     /// List and explain the rules
     Rules(rules::Args),
     /// Print shell completions or the man page
@@ -39,20 +69,49 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
-        Command::Hook(args) => hook::run(args),
-        Command::Action(args) => action::run(args),
-        Command::Publish(args) => publish::run(args),
-        Command::Eval(args) => eval::run(args),
-        Command::Doctor(args) => doctor::run(args),
-        Command::Rules(args) => rules::run(args),
-        Command::Completions(args) => completions::run(args),
+    let cli = Cli::parse();
+    let outcome = match cli.command {
+        None => review::run(cli.review),
+        Some(Command::Review(args)) => review::run(*args),
+        Some(Command::Dismiss(args)) => dismiss::run(args),
+        Some(Command::Fix(args)) => fix::run(args),
+        Some(Command::Hook(args)) => hook::run(*args),
+        Some(Command::Action(args)) => action::run(*args),
+        Some(Command::Publish(args)) => publish::run(*args),
+        Some(Command::Merge(args)) => merge::run(args),
+        Some(Command::Eval(args)) => eval::run(*args),
+        Some(Command::Doctor(args)) => doctor::run(*args),
+        Some(Command::Rules(args)) => rules::run(args),
+        Some(Command::Completions(args)) => completions::run(args),
     };
-    match outcome {
-        Ok(verdict) => ExitCode::from(verdict as u8),
+    ExitCode::from(match outcome {
+        Ok(verdict) => verdict as u8,
         Err(error) => {
-            anstream::eprintln!("error: {error:#}");
-            ExitCode::from(2)
+            complain(&error);
+            COULD_NOT_START
         }
+    })
+}
+
+/// Writes the report. One that could not be written in full never passes.
+fn deliver(destinations: &Destinations, report: &Report) -> Verdict {
+    let written = destinations.write(report).inspect_err(complain);
+    match report.verdict() {
+        Verdict::Pass if written.is_err() => Verdict::Incomplete,
+        verdict => verdict,
     }
+}
+
+/// Ends a command that succeeded with one line.
+fn say(line: &str) -> Result<Verdict> {
+    output::print(&format!("{}\n", output::terminal_safe(line)))?;
+    Ok(Verdict::Pass)
+}
+
+fn complain(error: &anyhow::Error) {
+    let message = format!("error: {error:#}");
+    output::eprint(&format!(
+        "{}\n",
+        output::terminal_safe(&secrets::mask("", &message))
+    ));
 }

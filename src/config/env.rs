@@ -7,6 +7,12 @@ pub fn var(name: &str) -> Option<String> {
     (!value.is_empty()).then_some(value)
 }
 
+/// A variable that names a folder. A relative one would point into the code under review.
+pub fn folder(name: &str) -> Option<std::path::PathBuf> {
+    let path = std::path::PathBuf::from(std::env::var_os(name)?);
+    path.is_absolute().then_some(path)
+}
+
 /// The first of these that is set, with its name.
 pub(super) fn first(names: &[&'static str]) -> Option<(&'static str, String)> {
     names.iter().find_map(|name| Some((*name, var(name)?)))

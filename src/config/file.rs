@@ -116,14 +116,13 @@ impl SettingsFile {
 
     /// Where the user's file is or would be. None without a home folder.
     pub fn user_path() -> Option<PathBuf> {
-        let named = |name| env::var(name).map(PathBuf::from);
-        let folder = || {
-            let absolute = |name| named(name).filter(|path| path.is_absolute());
-            absolute("XDG_CONFIG_HOME")
-                .or_else(|| absolute("APPDATA"))
-                .or_else(|| Some(absolute("HOME")?.join(".config")))
-        };
-        named("VETDIFF_CONFIG").or_else(|| Some(folder()?.join("vetdiff").join("config.toml")))
+        if let Some(path) = env::var("VETDIFF_CONFIG") {
+            return Some(path.into());
+        }
+        let folder = (env::folder("XDG_CONFIG_HOME"))
+            .or_else(|| env::folder("APPDATA"))
+            .or_else(|| Some(env::folder("HOME")?.join(".config")))?;
+        Some(folder.join("vetdiff").join("config.toml"))
     }
 
     fn of_user_at(path: &Path) -> Result<Self> {

@@ -31,6 +31,9 @@ pub struct ModelSettings {
 }
 
 impl ModelSettings {
+    /// Taken when neither the settings nor the server give a size.
+    pub const USUAL_CONTEXT: u64 = 32_768;
+
     pub fn is_loopback(&self) -> bool {
         is_loopback(&self.base_url)
     }

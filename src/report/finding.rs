@@ -77,6 +77,23 @@ impl Finding {
         }
     }
 
+    pub fn is_secret(&self) -> bool {
+        self.rule == "hardcoded-secret"
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let lines = |f: &Self| f.removed.as_ref().map(|old| (old.line, old.end_line));
+        let ((first, last), (other_first, other_last)) = lines(self)
+            .zip(lines(other))
+            .unwrap_or(((self.line, self.end_line), (other.line, other.end_line)));
+        self.path == other.path && first <= other_last && other_first <= last
+    }
+
+    /// Whether two reports, however worded, are of one flaw.
+    pub fn is_same_flaw(&self, other: &Self) -> bool {
+        self.rule == other.rule && self.origin == other.origin && self.overlaps(other)
+    }
+
     pub fn is_only_from_model(&self) -> bool {
         self.found_by == [Reviewer::Model]
     }

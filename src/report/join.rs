@@ -1,5 +1,6 @@
 //! Several reports as one: the refs of a push, or the shards of a split review.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::{Report, Status};
@@ -16,7 +17,11 @@ impl Report {
         self.reviewers.extend(other.reviewers);
         self.rejected.extend(other.rejected);
         self.coverage.denied.extend(other.coverage.denied);
-        extend_unique(&mut self.findings, other.findings, |f| f.id.clone());
+        self.findings.extend(other.findings);
+        // Of two accounts of one finding, the one that more reviewers stand behind is kept.
+        self.findings
+            .sort_by_key(|f| (f.id.clone(), Reverse(f.found_by.len())));
+        self.findings.dedup_by(|later, kept| later.id == kept.id);
         extend_unique(&mut self.dismissed, other.dismissed, |d| d.id.clone());
         extend_unique(&mut self.problems, other.problems, String::clone);
         extend_unique(&mut self.warnings, other.warnings, String::clone);

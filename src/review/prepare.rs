@@ -5,8 +5,11 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 
+use super::ShardChoice;
+use crate::analysis;
 use crate::change::{Change, Filter, Globs, Repo, Sides, Snapshot};
 use crate::config::{Caller, Dismissal, Flags, POLICY_FILE, Settings, SettingsFile};
+use crate::memory;
 use crate::report::{Finding, Subject};
 
 pub struct Request<'a> {
@@ -30,10 +33,15 @@ pub struct Review {
     pub known_findings: Vec<Finding>,
     /// Leave the model out when the local checks already fail the run.
     pub stop_when_blocked: bool,
+    /// Review only this part of the change.
+    pub shard: Option<ShardChoice>,
     pub warnings: Vec<String>,
+    pub(super) excluded: Globs,
     pub(super) dismissals: Vec<Dismissal>,
     pub(super) added_dismissals: Vec<Dismissal>,
     pub(super) extra_specs: Vec<(String, String)>,
+    /// Every file is under review as it stands, so nothing in it counts as added by a change.
+    pub(super) has_no_base: bool,
     pub(super) memory_dir: Option<PathBuf>,
 }
 
@@ -57,10 +65,20 @@ impl Review {
             false => error,
         })?;
 
-        let usual_memory = || repo.map(|repo| repo.common_dir().join("vetdiff"));
+        let memory_dir = memory::directory(&settings, repo, &sides).unwrap_or_else(|warning| {
+            warnings.push(warning);
+            None
+        });
+        let is_narrowed = !filter.paths.is_empty() || !settings.include.is_empty();
         Ok(Self {
             change,
-            subject: sides.subject,
+            subject: Subject {
+                whole_tree: sides.subject.whole_tree && !is_narrowed,
+                ..sides.subject
+            },
+            has_no_base: sides.subject.whole_tree,
+            shard: None,
+            excluded: filter.exclude,
             deadline: started + settings.deadline,
             known_findings: Vec::new(),
             stop_when_blocked: request.caller == Caller::Hook,
@@ -68,7 +86,7 @@ impl Review {
             dismissals: policies.standing,
             added_dismissals: policies.added,
             extra_specs: policies.ruling.specs,
-            memory_dir: settings.memory_dir.clone().or_else(usual_memory),
+            memory_dir,
             settings,
         })
     }
@@ -100,6 +118,7 @@ impl Policy {
             let text = text.with_context(|| {
                 format!("{POLICY_FILE} names the spec file {path}, which is not in the repository")
             })?;
+            analysis::check_spec(path, text.as_str())?;
             Ok((path.clone(), text.as_str().to_owned()))
         };
         let specs = file.specs.iter().map(read_spec).collect::<Result<_>>()?;

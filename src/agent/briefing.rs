@@ -1,0 +1,206 @@
+//! The first message of a conversation.
+
+use super::page::Page;
+use super::portion::{Mark, Portion};
+use super::shortened;
+use crate::analysis::Lead;
+use crate::change::{ChangeKind, ChangedFile};
+use crate::config::ScopeKind;
+use crate::report::{Finding, Step};
+use crate::scope::{Scope, Version};
+
+const MOST_LEADS: usize = 15;
+const MOST_STEPS: usize = 6;
+const PATH_LIST_BYTES: usize = 1200;
+
+pub(super) fn for_reviewer(
+    scope: &Scope<'_>,
+    portions: &[Portion],
+    leads: &[Lead],
+    notes: Option<&str>,
+) -> Page {
+    let mut page = Page::default();
+    write_notes(&mut page, scope, notes);
+    page.line("Review this change.");
+    for portion in portions {
+        write_portion(&mut page, scope, portion);
+    }
+
+    let is_here = |lead: &&Lead| {
+        let holds = |p: &Portion| p.path == lead.path && (!p.is_part || p.shows(lead.line));
+        portions.iter().any(holds)
+    };
+    for (index, lead) in leads.iter().filter(is_here).take(MOST_LEADS).enumerate() {
+        if index == 0 {
+            page.line(
+                "\nLeads from a static analysis. They may be wrong, and it sees only simple flaws. \
+                 Report those that hold, then look for what it missed.",
+            );
+        }
+        let (place, rule) = (place(scope, &lead.path, lead.line), &lead.rule);
+        page.remark(&match is_inside(scope, &lead.trace) {
+            true => format!("- {place} {rule}: {}", sentence(scope, &lead.note)),
+            false => format!("- {place} {rule}"),
+        });
+        write_trace(&mut page, scope, &lead.trace);
+    }
+    write_permitted(&mut page, scope, portions);
+    page
+}
+
+pub(super) fn for_verifier(
+    scope: &Scope<'_>,
+    finding: &Finding,
+    portions: &[Portion],
+    notes: Option<&str>,
+) -> Page {
+    let mut page = Page::default();
+    write_notes(&mut page, scope, notes);
+    let title = sentence(scope, &finding.title);
+    page.line(format!("The claim: {title} (CWE-{})", finding.cwe));
+    if is_inside(scope, &finding.trace) {
+        page.remark(&scope.one_line(&finding.message));
+    }
+    write_trace(&mut page, scope, &finding.trace);
+
+    let (version, what, lines) = match &finding.removed {
+        Some(old) => (Version::Base, "removed from", old.line..=old.end_line),
+        None => (Version::Head, "in", finding.line..=finding.end_line),
+    };
+    page.line(format!(
+        "\nThe flagged code, {what} {}:",
+        scope.name(&finding.path)
+    ));
+    let text = scope.text(&finding.path, version).unwrap_or_default();
+    for number in lines.take(12) {
+        page.code(' ', number, &shortened(text.line(number), 800));
+    }
+    for portion in portions {
+        write_portion(&mut page, scope, portion);
+    }
+    write_permitted(&mut page, scope, portions);
+    page
+}
+
+/// What the change did to a file, in a word or two.
+pub(super) fn state(scope: &Scope<'_>, file: &ChangedFile) -> String {
+    let state = match file.kind {
+        ChangeKind::Added => "new".to_owned(),
+        ChangeKind::Modified => "modified".to_owned(),
+        ChangeKind::Deleted => "deleted".to_owned(),
+        ChangeKind::Renamed => format!("renamed from {}", scope.name(file.base_path())),
+    };
+    match file.made_executable {
+        true => format!("{state}, made executable"),
+        false => state,
+    }
+}
+
+fn write_notes(page: &mut Page, scope: &Scope<'_>, notes: Option<&str>) {
+    if let Some(notes) = notes.map(str::trim).filter(|notes| !notes.is_empty()) {
+        page.line("Background from the project's settings:");
+        for line in scope.mask("", notes).lines() {
+            page.line(format!("> {}", scope.one_line(line)));
+        }
+        page.line("");
+    }
+}
+
+fn write_portion(page: &mut Page, scope: &Scope<'_>, portion: &Portion) {
+    let file = scope.change().file(&portion.path);
+    let state = file.map_or_else(|| "unchanged".to_owned(), |file| state(scope, file));
+    let heading = format!("\n=== {} ({state}", scope.name(&portion.path));
+    let lines = scope
+        .text(&portion.path, Version::Head)
+        .map_or(0, |text| text.line_count());
+    let is_shown = |row: &&super::portion::Row| row.mark != Mark::Removed && !row.continued;
+    let extent = match portion.rows.iter().filter(is_shown).count() as u32 {
+        _ if portion.is_part => {
+            "; one part of its diff, the rest is reviewed separately".to_owned()
+        }
+        _ if lines == 0 => String::new(),
+        shown if shown == lines => "; the whole file".to_owned(),
+        shown => format!("; {shown} of its {lines} lines, read_file has the rest"),
+    };
+    page.worded(&format!("{heading}{extent})"), &heading);
+    for row in &portion.rows {
+        if row.after_gap {
+            page.line("...");
+        }
+        let mark = match row.mark {
+            Mark::Added => '+',
+            Mark::Removed => '-',
+            Mark::Same => ' ',
+        };
+        page.code(mark, row.number, &row.code);
+    }
+}
+
+/// Steps outside the scope are withheld whole: their paths and names are not the model's to know.
+fn write_trace(page: &mut Page, scope: &Scope<'_>, trace: &[Step]) {
+    let inside: Vec<&Step> = trace.iter().filter(|s| scope.permits(&s.path)).collect();
+    let is_whole = inside.len() == trace.len();
+    for (index, step) in inside.iter().enumerate() {
+        if index < MOST_STEPS - 1 || index == inside.len() - 1 {
+            let place = place(scope, &step.path, step.line);
+            page.remark(&match is_whole {
+                true => format!("    {place} {}", sentence(scope, &step.note)),
+                false => format!("    {place}"),
+            });
+        }
+    }
+    if !is_whole {
+        page.line("    The flow passes through code outside the permitted root.");
+    }
+}
+
+/// An aside throughout: another file joining the change must not make this conversation stale.
+fn write_permitted(page: &mut Page, scope: &Scope<'_>, portions: &[Portion]) {
+    page.aside(match scope.kind() {
+        ScopeKind::Changed => "\nPermitted root: the changed files only, in both versions.",
+        ScopeKind::Related => "\nPermitted root: the changed files and the files linked to them.",
+        ScopeKind::Repo => "\nPermitted root: the whole repository.",
+    });
+    let is_other = |path: &&str| portions.iter().all(|portion| portion.path != *path);
+    let changed = scope.changed_files().map(|file| file.path.as_str());
+    let lead_in = "Other changed files, reviewed separately:";
+    write_paths(page, scope, lead_in, changed.filter(is_other));
+    if scope.kind() == ScopeKind::Related {
+        let paths = scope.paths().iter().map(String::as_str);
+        let unchanged = paths.filter(|path| scope.change().file(path).is_none());
+        write_paths(page, scope, "Linked files:", unchanged.filter(is_other));
+    }
+}
+
+fn write_paths<'p>(
+    page: &mut Page,
+    scope: &Scope<'_>,
+    lead_in: &str,
+    paths: impl Iterator<Item = &'p str>,
+) {
+    let mut names = Vec::new();
+    let mut bytes = 0;
+    for path in paths {
+        bytes += path.len() + 2;
+        if bytes > PATH_LIST_BYTES {
+            names.push("and more (see list_files)".to_owned());
+            break;
+        }
+        names.push(scope.name(path));
+    }
+    if !names.is_empty() {
+        page.aside(format!("{lead_in} {}", names.join(", ")));
+    }
+}
+
+fn is_inside(scope: &Scope<'_>, trace: &[Step]) -> bool {
+    trace.iter().all(|step| scope.permits(&step.path))
+}
+
+fn place(scope: &Scope<'_>, path: &str, line: u32) -> String {
+    format!("{}:{line}", scope.name(path))
+}
+
+fn sentence(scope: &Scope<'_>, text: &str) -> String {
+    shortened(&scope.one_line(text), 300)
+}

@@ -1,0 +1,201 @@
+//! Turns a `report_finding` call into a finding, if the code bears it out.
+
+use super::action::Action;
+use super::reading::Reader;
+use super::shortened;
+use crate::analysis::Outline;
+use crate::change::{ChangeKind, ChangedFile, Text};
+use crate::evidence::{self, Match};
+use crate::report::{Finding, Fix, Origin, Rejected, Removed, Reviewer, Rule, Severity};
+use crate::scope::{Scope, Version};
+
+/// Past this, a minified line is no use as an excerpt, and the quoted part stands for it.
+const LONG_LINE_BYTES: usize = 1000;
+
+pub(super) enum Refused {
+    /// The call cannot be understood, so a flaw may be lost unless it is sent again.
+    Malformed(String),
+    /// The call is well formed, and the code does not bear it out.
+    Unfounded(Rejected),
+}
+
+pub(super) fn check(reader: &mut Reader<'_>, action: &Action) -> Result<Finding, Refused> {
+    let claim = Claim::parse(action).map_err(Refused::Malformed)?;
+    let unfounded = |reason: String| {
+        Refused::Unfounded(Rejected {
+            path: shortened(claim.path, 300),
+            line: None,
+            title: claim.title.clone(),
+            reason,
+            id: None,
+            disputed: false,
+        })
+    };
+    let path = reader.resolve(action).map_err(unfounded)?;
+    let scope = reader.scope;
+    let file = scope.change().file(&path);
+    let version = match file {
+        Some(file) if file.kind == ChangeKind::Deleted => Version::Base,
+        Some(_) => claim.version.unwrap_or(Version::Head),
+        None => Version::Head,
+    };
+    let Some(found) = claim.locate(scope, &path, version) else {
+        let other = match version {
+            Version::Head => (
+                Version::Base,
+                "; it is in the old version, which is version=base",
+            ),
+            Version::Base => (
+                Version::Head,
+                "; it is in the new version, which is version=head",
+            ),
+        };
+        let hint = claim.locate(scope, &path, other.0).map_or("", |_| other.1);
+        return Err(unfounded(format!(
+            "the quote was not found in the file{hint}"
+        )));
+    };
+    Ok(claim.into_finding(reader, &path, version, &found))
+}
+
+struct Claim<'c> {
+    path: &'c str,
+    line: Option<u32>,
+    quote: &'c str,
+    cwe: u32,
+    severity: Severity,
+    title: String,
+    explanation: &'c str,
+    version: Option<Version>,
+    replacement: Option<&'c str>,
+}
+
+impl<'c> Claim<'c> {
+    fn parse(action: &'c Action) -> Result<Self, String> {
+        let (path, quote) = (
+            action.required_text("path")?,
+            action.required_text("quote")?,
+        );
+        let cwe = action.number("cwe").filter(|cwe| (1..10_000).contains(cwe));
+        let named = action.text("severity").unwrap_or_default().trim();
+        let is_named = |severity: &Severity| severity.name().eq_ignore_ascii_case(named);
+        let severity = Severity::ALL.into_iter().find(is_named);
+        let title: Vec<&str> = action.required_text("title")?.split_whitespace().collect();
+        Ok(Self {
+            path,
+            line: action.number("line"),
+            quote,
+            cwe: cwe.ok_or_else(|| action.lacks("cwe", "a CWE number, such as 89"))?,
+            severity: severity
+                .ok_or_else(|| action.lacks("severity", "critical, high, medium or low"))?,
+            title: shortened(&title.join(" "), 160),
+            explanation: action.required_text("explanation")?,
+            version: action.version()?,
+            replacement: action.text("replacement"),
+        })
+    }
+
+    /// Of several matches: the one at the given line, else a changed one, else the nearest.
+    fn locate(&self, scope: &Scope<'_>, path: &str, version: Version) -> Option<Match> {
+        let is_changed = |found: &Match| {
+            scope.change().file(path).is_some_and(|file| match version {
+                Version::Head => file.adds(found.lines.clone()),
+                Version::Base => file.removes(found.lines.clone()),
+            })
+        };
+        let line = self.line.unwrap_or(0);
+        let matches = evidence::find_quote(&*scope.text(path, version)?, self.quote);
+        matches.into_iter().min_by_key(|found| {
+            let distance = found.lines.start().abs_diff(line);
+            (!found.lines.contains(&line), !is_changed(found), distance)
+        })
+    }
+
+    fn into_finding(
+        self,
+        reader: &Reader<'_>,
+        path: &str,
+        version: Version,
+        found: &Match,
+    ) -> Finding {
+        let Reader {
+            scope, outlines, ..
+        } = *reader;
+        let rule = Rule::for_cwe(self.cwe);
+        let (first, last) = (*found.lines.start(), *found.lines.end());
+        let message = shortened(self.explanation.trim(), 2000);
+        let mut finding = Finding {
+            cwe: self.cwe,
+            severity: (self.severity).clamp(rule.severity.one_lower(), rule.severity.one_higher()),
+            title: self.title,
+            end_line: last,
+            ..Finding::new(&rule, Reviewer::Model, path, first, message)
+        };
+
+        let file = scope.change().file(path);
+        let quoted = scope.text(path, version).unwrap_or_default();
+        if quoted.lines(first..=last).len() > LONG_LINE_BYTES {
+            finding.excerpt = quoted.as_str()[found.bytes.clone()].to_owned();
+        }
+        if let Some(file) = file.filter(|_| version == Version::Base) {
+            if let Some(gone) = (first..=last).find(|line| file.removes(*line..=*line)) {
+                finding.line = file.head_line_of(gone);
+                finding.end_line = finding.line;
+                finding.removed = Some(Removed {
+                    path: file.base_path().to_owned(),
+                    line: first,
+                    end_line: last,
+                });
+                let outline = outlines.of(scope, path, Version::Base);
+                finding.identity = identity(path, &quoted, outline.as_deref(), first, last);
+                return finding;
+            }
+            // The quoted lines are in both versions.
+            (finding.line, finding.end_line) = (file.head_line_of(first), file.head_line_of(last));
+        }
+
+        let head = scope.text(path, Version::Head).unwrap_or_default();
+        let outline = outlines.of(scope, path, Version::Head);
+        finding.identity = identity(
+            path,
+            &head,
+            outline.as_deref(),
+            finding.line,
+            finding.end_line,
+        );
+        if !file.is_some_and(|file| is_caused(scope, file, outline.as_deref(), &finding)) {
+            finding.origin = Origin::Preexisting;
+        }
+        finding.fix = self.replacement.map(|text| Fix {
+            line: finding.line,
+            end_line: finding.end_line,
+            text: text.replace("\r\n", "\n").trim_end_matches('\n').to_owned(),
+            ..Fix::default()
+        });
+        finding
+    }
+}
+
+fn is_caused(
+    scope: &Scope<'_>,
+    file: &ChangedFile,
+    outline: Option<&Outline>,
+    finding: &Finding,
+) -> bool {
+    let lines = finding.line..=finding.end_line;
+    let was_moved = |outline| evidence::was_only_moved(scope.change(), file, outline, finding.line);
+    match file.adds(lines.clone()) {
+        true => !outline.is_some_and(was_moved),
+        false => evidence::change_may_cause(file, outline, lines),
+    }
+}
+
+/// The flagged lines, their function, and how often the first of them has stood in it before.
+fn identity(path: &str, text: &Text, outline: Option<&Outline>, first: u32, last: u32) -> String {
+    let function = outline.and_then(|outline| evidence::function_at(outline, first));
+    let (name, start) = function.map_or(("", 1), |f| (f.name.as_str(), f.first_line));
+    let is_twin = |line: &u32| text.line(*line).trim() == text.line(first).trim();
+    let earlier = (start..first).filter(is_twin).count();
+    let code = evidence::without_spaces(text.lines(first..=last));
+    format!("{path}\0{name}\0{earlier}\0{code}")
+}

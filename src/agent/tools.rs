@@ -1,0 +1,145 @@
+//! The two roles as the model is told of them. These bytes open every request, so they never vary
+//! within a release, and servers can cache them.
+
+use serde_json::{Value, json};
+
+use crate::endpoint::{Role, Tool};
+
+pub(super) fn reviewer() -> Role {
+    let report_finding = Tool {
+        name: "report_finding",
+        description: "Report one flaw. The quote is checked against the file.",
+        parameters: object(
+            json!({
+                "path": {"type": "string"},
+                "line": {"type": "integer"},
+                "quote": described("string", "The one or few lines at fault, copied exactly, without \
+                    the margin. Choose a line that the change added or removed: the dangerous use if \
+                    it is one, else the line that lets the input reach it."),
+                "cwe": described("integer", "The most specific CWE number, such as 89."),
+                "severity": {"type": "string", "enum": ["critical", "high", "medium", "low"],
+                    "description": "critical: anyone takes over the system. high: others' data is \
+                    read or changed. medium: limited harm, or needs conditions. low: slight."},
+                "title": described("string", "The flaw, in under ten words."),
+                "explanation": described("string", "Two or three sentences: who controls what, how \
+                    it does harm, how to fix it. No exploit code, no line numbers."),
+                "version": version("base if the quote is a removed line."),
+                "replacement": described("string", "Only if it is a complete fix that needs no other \
+                    edit: new text for the quote's whole lines, indentation included."),
+            }),
+            &[
+                "path",
+                "line",
+                "quote",
+                "cwe",
+                "severity",
+                "title",
+                "explanation",
+            ],
+        ),
+    };
+    let finish = Tool {
+        name: "finish",
+        description: "End the review, once every file shown has been considered.",
+        parameters: object(
+            json!({"summary": described("string", "One sentence.")}),
+            &["summary"],
+        ),
+    };
+    role(
+        include_str!("prompts/reviewer.md"),
+        [report_finding, finish],
+    )
+}
+
+pub(super) fn verifier() -> Role {
+    let verdict = Tool {
+        name: "verdict",
+        description: "Give your verdict on the claim, and end.",
+        // The reason comes first, so that a model bound to this order thinks before it decides.
+        parameters: object(
+            json!({
+                "reason": described("string", "One or two sentences."),
+                "holds": described("boolean", "false only if quoted code refutes the claim."),
+                "path": described("string", "The file that the quote is from."),
+                "quote": described("string", "The refuting code, copied exactly, without the margin."),
+                "needs": described("string", "Code outside the permitted root that would decide it."),
+            }),
+            &["reason", "holds"],
+        ),
+    };
+    role(include_str!("prompts/verifier.md"), [verdict])
+}
+
+fn role(instructions: &str, own_tools: impl IntoIterator<Item = Tool>) -> Role {
+    let folder = described(
+        "string",
+        "A folder or file. Default: the whole permitted root.",
+    );
+    let offset = described("integer", "Entries to skip, to get the next page.");
+    let reading = [
+        Tool {
+            name: "list_files",
+            description: "List the permitted files, recursively, with sizes and what changed.",
+            parameters: object(json!({"path": folder, "offset": offset}), &[]),
+        },
+        Tool {
+            name: "read_file",
+            description: "Read a permitted file, with line numbers. Long files come in pages.",
+            parameters: object(
+                json!({
+                    "path": {"type": "string"},
+                    "start_line": {"type": "integer"},
+                    "end_line": {"type": "integer"},
+                    "version": version("base is the file before the change. Default: head."),
+                    "column": described("integer", "Where to go on in a very long line."),
+                }),
+                &["path"],
+            ),
+        },
+        Tool {
+            name: "search",
+            description: "Find matching lines in the permitted files.",
+            parameters: object(
+                json!({
+                    "pattern": described("string", "Plain text or a regular expression."),
+                    "path": folder,
+                    "offset": offset,
+                }),
+                &["pattern"],
+            ),
+        },
+    ];
+    Role {
+        instructions: instructions.trim_end().to_owned(),
+        tools: reading.into_iter().chain(own_tools).collect(),
+    }
+}
+
+/// The role as one text, to size it and to tie memory to it.
+pub(super) fn spelled_out(role: &Role) -> String {
+    let tools = role.tools.iter();
+    let tools = tools.map(|tool| format!("{} {} {}", tool.name, tool.description, tool.parameters));
+    format!(
+        "{}\n{}",
+        role.instructions,
+        tools.collect::<Vec<_>>().join("\n")
+    )
+}
+
+fn object(properties: Value, required: &[&str]) -> Value {
+    json!({
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": false,
+    })
+}
+
+fn described(kind: &str, description: &str) -> Value {
+    json!({"type": kind, "description": description})
+}
+
+fn version(description: &str) -> Value {
+    json!({"type": "string", "enum": ["head", "base"], "description": description})
+}

@@ -1,0 +1,127 @@
+//! The verifier's seat: a fresh conversation that tries to refute one finding.
+
+use super::action::Action;
+use super::dialogue::Seat;
+use super::page::Page;
+use super::reading::Reader;
+use super::shortened;
+use crate::evidence::{self, Prose};
+use crate::scope::Version;
+
+/// What models write in an optional argument when they mean to leave it out.
+const NOTHING: [&str; 7] = ["none", "null", "n/a", "na", "no", "nothing", "false"];
+
+#[derive(Clone)]
+pub enum Judgement {
+    Holds {
+        reason: String,
+    },
+    /// It turns on this code, which lies outside the scope.
+    Needs {
+        reason: String,
+        code: String,
+    },
+    /// The reason includes the place of the refuting code.
+    Refuted {
+        reason: String,
+    },
+    /// No verdict, or a refutation that the code does not bear out.
+    Undecided {
+        why: String,
+    },
+}
+
+pub(super) struct VerifierSeat<'a> {
+    pub reader: Reader<'a>,
+    pub judgement: Option<Judgement>,
+    was_corrected: bool,
+}
+
+impl<'a> VerifierSeat<'a> {
+    pub fn new(reader: Reader<'a>) -> Self {
+        Self {
+            reader,
+            judgement: None,
+            was_corrected: false,
+        }
+    }
+
+    fn judge(&mut self, action: &Action) -> Result<Judgement, String> {
+        let holds = action.flag("holds");
+        let holds = holds.ok_or_else(|| action.lacks("holds", "true or false"))?;
+        let reason = shortened(action.text("reason").unwrap_or_default().trim(), 1000);
+        let needs = action
+            .text("needs")
+            .map(|needs| needs.trim().trim_end_matches('.'));
+        let needs = needs.filter(|needs| !NOTHING.contains(&needs.to_lowercase().as_str()));
+        let refutation = (!holds).then(|| self.refuting_place(action));
+        match (refutation, needs) {
+            (Some(Ok(place)), _) => Ok(Judgement::Refuted {
+                reason: format!("{reason} ({place})"),
+            }),
+            (_, Some(code)) => Ok(Judgement::Needs {
+                reason,
+                code: shortened(code, 300),
+            }),
+            (Some(Err(why)), None) => Err(why),
+            (None, None) => Ok(Judgement::Holds { reason }),
+        }
+    }
+
+    /// Where the quoted code stands in the head. Code that the change removed protects nothing.
+    fn refuting_place(&mut self, action: &Action) -> Result<String, String> {
+        let (Some(quote), Some(_)) = (action.text("quote"), action.text("path")) else {
+            return Err("a refutation needs the path and a quote of the code that shows it".into());
+        };
+        let path = self.reader.resolve(action)?;
+        let text = self
+            .reader
+            .scope
+            .text(&path, Version::Head)
+            .unwrap_or_default();
+        let matches = evidence::find_quote(&text, quote);
+        if matches.is_empty() {
+            return Err("the quote was not found in the file".to_owned());
+        }
+        let prose = Prose::of(&path, &text);
+        let mut matches = matches.iter();
+        let in_code = matches.find(|found| prose.holds_code(&text, found.bytes.clone()));
+        let found = in_code.ok_or("the quote is a comment or a string, which refutes nothing")?;
+        let code: Vec<&str> = text.as_str()[found.bytes.clone()]
+            .split_whitespace()
+            .collect();
+        let code = shortened(&code.join(" "), 160);
+        Ok(format!("{path}:{}: `{code}`", found.lines.start()))
+    }
+}
+
+impl Seat for VerifierSeat<'_> {
+    const CONCLUSION: &'static str = "verdict";
+    const CONCLUDE: &'static str = "Call verdict now.";
+
+    fn respond(&mut self, actions: &[Action], _: bool) -> (Vec<Page>, bool) {
+        let mut answers = Vec::new();
+        for action in actions {
+            if action.tool != Self::CONCLUSION {
+                answers.push(self.reader.answer(action, "or verdict"));
+                continue;
+            }
+            let verdict = self.judge(action);
+            answers.push(match &verdict {
+                Ok(Judgement::Refuted { .. }) => Page::saying("Refutation recorded."),
+                Ok(_) => Page::saying("Recorded."),
+                Err(why) => Page::saying(format!(
+                    "Refused: {why}. Quote the code that refutes the claim, or say that it holds."
+                )),
+            });
+            // It gets one chance to correct itself.
+            let judgement = verdict.map(Some).unwrap_or_else(|why| {
+                let why = format!("the verifier's verdict was refused: {why}");
+                std::mem::replace(&mut self.was_corrected, true)
+                    .then_some(Judgement::Undecided { why })
+            });
+            self.judgement = self.judgement.take().or(judgement);
+        }
+        (answers, self.judgement.is_some())
+    }
+}

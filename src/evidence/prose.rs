@@ -1,0 +1,103 @@
+//! Which parts of a file are comments and strings: words, as opposed to code that does something.
+
+use std::ops::Range;
+
+use crate::analysis;
+use crate::change::Text;
+
+const DOCUMENTS: [&str; 7] = ["md", "markdown", "mdx", "rst", "txt", "adoc", "text"];
+
+#[derive(Default)]
+pub struct Prose {
+    comments: Vec<Range<usize>>,
+    strings: Vec<Range<usize>>,
+}
+
+impl Prose {
+    pub fn of(path: &str, text: &Text) -> Self {
+        let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
+        let extension = name.rsplit('.').next().unwrap_or_default();
+        if DOCUMENTS.contains(&extension) || name == "readme" {
+            let mut prose = Self::default();
+            prose.comments.push(0..text.as_str().len());
+            return prose;
+        }
+        match analysis::outline(path, text) {
+            Some(outline) => Self {
+                comments: outline.comments,
+                strings: outline.strings,
+            },
+            None => Self::guess(text.as_str()),
+        }
+    }
+
+    pub fn is_comment(&self, offset: usize) -> bool {
+        self.comments.iter().any(|range| range.contains(&offset))
+    }
+
+    /// Whether any word in these bytes stands outside every comment and string.
+    pub fn holds_code(&self, text: &Text, bytes: Range<usize>) -> bool {
+        let near: Vec<&Range<usize>> = (self.comments.iter().chain(&self.strings))
+            .filter(|range| range.start < bytes.end && bytes.start < range.end)
+            .collect();
+        let is_code = |at: usize| !near.iter().any(|range| range.contains(&(bytes.start + at)));
+        let characters = text.as_str().get(bytes.clone()).unwrap_or_default();
+        (characters.char_indices()).any(|(at, c)| c.is_alphanumeric() && is_code(at))
+    }
+
+    /// For a language with no parser here: the delimiters that most languages share.
+    fn guess(text: &str) -> Self {
+        const COMMENTS: [(&str, &str); 8] = [
+            ("/*", "*/"),
+            ("<!--", "-->"),
+            ("{#", "#}"),
+            ("<%#", "%>"),
+            ("=begin", "=end"),
+            ("//", "\n"),
+            ("-- ", "\n"),
+            ("#", "\n"),
+        ];
+        let mut prose = Self::default();
+        let mut at = 0;
+        while let Some(character) = text[at..].chars().next() {
+            let rest = &text[at..];
+            // `https://`, `/*` in a glob, `$#` and Rust's `#[attribute]` open no comment.
+            let may_open = !rest.starts_with("#[")
+                && !text[..at].ends_with(|c: char| c.is_alphanumeric() || ":$/".contains(c));
+            let comment = COMMENTS
+                .iter()
+                .find(|(open, _)| may_open && rest.starts_with(open));
+            let length = if let Some((open, close)) = comment {
+                let end = rest[open.len()..].find(close);
+                let length = end.map_or(rest.len(), |end| open.len() + end + close.len());
+                prose.comments.push(at..at + length);
+                length
+            } else if let Some(length) = string_length(rest) {
+                prose.strings.push(at..at + length);
+                length
+            } else {
+                character.len_utf8()
+            };
+            at += length;
+        }
+        prose
+    }
+}
+
+/// A single quote must close on its line, since it is also an apostrophe and a Rust lifetime.
+fn string_length(rest: &str) -> Option<usize> {
+    if let Some(inner) = rest.strip_prefix("\"\"\"") {
+        return Some(inner.find("\"\"\"").map_or(rest.len(), |end| end + 6));
+    }
+    let quote = rest.bytes().next().filter(|c| matches!(c, b'"' | b'\''))?;
+    let mut bytes = rest.bytes().enumerate().skip(1);
+    while let Some((at, byte)) = bytes.next() {
+        match byte {
+            b'\\' => drop(bytes.next()),
+            b'\n' if quote == b'\'' => return None,
+            _ if byte == quote => return Some(at + 1),
+            _ => {}
+        }
+    }
+    None
+}

@@ -1,0 +1,120 @@
+//! Results kept by content, one file each.
+//!
+//! A broken memory costs time, never a wrong result. Every entry is written beside its place and
+//! then renamed, so parallel runs and crashes leave it whole or absent, and it carries a checksum,
+//! so damage reads as absence. No failure here is an error.
+
+pub mod latest;
+mod place;
+
+use std::cell::Cell;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+pub use place::directory;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::digest::digest;
+
+/// The format's version is its folder's name, so that releases can share a memory directory.
+const ENTRIES: &str = "memory-v1";
+const MAX_BYTES: u64 = 64 << 20;
+const MAX_ENTRY_BYTES: u64 = 4 << 20;
+/// What a small file really takes on most disks.
+const BLOCK_BYTES: u64 = 4096;
+
+#[derive(Default)]
+pub struct Memory {
+    /// None when memory is off.
+    folder: Option<PathBuf>,
+    grew: Cell<bool>,
+    failed: Cell<bool>,
+}
+
+impl Memory {
+    pub fn at(directory: Option<&Path>) -> Self {
+        Self {
+            folder: directory.map(|directory| directory.join(ENTRIES)),
+            ..Self::default()
+        }
+    }
+
+    /// A quick look, which does not check the entry.
+    pub fn holds(&self, key: &str) -> bool {
+        (self.folder.as_ref()).is_some_and(|folder| folder.join(key).is_file())
+    }
+
+    pub fn recall<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        let path = self.folder.as_ref()?.join(key);
+        let metadata = fs::symlink_metadata(&path).ok()?;
+        if !metadata.is_file() || metadata.len() > MAX_ENTRY_BYTES {
+            return None;
+        }
+        let stored = fs::read_to_string(&path).ok()?;
+        let (checksum, json) = stored.split_once('\n')?;
+        if checksum != digest([key, json]) {
+            return None;
+        }
+        // The least recently used go first, so using one counts as touching it.
+        let file = fs::File::options().write(true).open(&path);
+        let _ = file.and_then(|file| file.set_modified(SystemTime::now()));
+        serde_json::from_str(json).ok()
+    }
+
+    pub fn keep(&self, key: &str, value: &impl Serialize) {
+        let Some(folder) = &self.folder else {
+            return;
+        };
+        let write = || -> anyhow::Result<()> {
+            if !self.grew.replace(true) {
+                fs::create_dir_all(folder)?;
+                // Should the folder lie in a working tree, it must never be committed.
+                fs::write(folder.join(".gitignore"), "*\n")?;
+            }
+            let json = serde_json::to_string(value)?;
+            let mut file = tempfile::NamedTempFile::new_in(folder)?;
+            file.write_all(format!("{}\n{json}", digest([key, &json])).as_bytes())?;
+            file.persist(folder.join(key))?;
+            Ok(())
+        };
+        if write().is_err() {
+            self.failed.set(true);
+        }
+    }
+
+    /// Brings the folder back under its cap. Returns a warning if something could not be kept.
+    pub fn close(self) -> Option<String> {
+        let folder = self.folder?;
+        if self.grew.get() {
+            prune(&folder);
+        }
+        self.failed.get().then(|| {
+            let folder = folder.display();
+            format!("cannot write to {folder}, so the next run will ask the model again")
+        })
+    }
+}
+
+fn prune(folder: &Path) {
+    let describe = |entry: fs::DirEntry| {
+        let metadata = entry
+            .metadata()
+            .ok()
+            .filter(|_| entry.file_name() != ".gitignore")?;
+        let size = metadata.len().next_multiple_of(BLOCK_BYTES);
+        Some((metadata.modified().ok()?, size, entry.path()))
+    };
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut entries: Vec<_> = entries.filter_map(describe).collect();
+    entries.sort();
+    let mut total = 0;
+    for (_, size, path) in entries.into_iter().rev() {
+        total += size;
+        if total > MAX_BYTES {
+            let _ = fs::remove_file(path);
+        }
+    }
+}

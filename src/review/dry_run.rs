@@ -1,0 +1,116 @@
+//! What a run would send, worked out without contacting anyone.
+
+use std::fmt::{self, Display};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::Review;
+use super::shard::Share;
+use crate::agent::{Plan, Preview, Reviewed};
+use crate::memory::Memory;
+use crate::report::{Coverage, FORMAT_VERSION, FileStatus, Subject};
+use crate::scope;
+
+pub struct Estimate {
+    pub conversations: usize,
+    /// Tokens in the first requests. Further turns and the verifier add to it.
+    pub prompt_tokens: u64,
+}
+
+/// Shaped like a report where it can be, with a status that no review has.
+#[derive(Serialize)]
+pub struct DryRun {
+    version: u32,
+    status: &'static str,
+    change: Subject,
+    coverage: Coverage,
+    context_tokens: u64,
+    prompt_tokens: u64,
+    conversations: Vec<Preview>,
+}
+
+impl Review {
+    pub fn dry_run(&self) -> DryRun {
+        let local = self.check_locally();
+        let scope = self.scope(&local);
+        let mut plan = Plan::new(&scope, local.leads(), self.settings.notes.as_deref());
+        let share = Share::by_conversation(self, &mut plan);
+        let memory = Memory::at(self.memory_dir.as_deref());
+        let context_tokens = Plan::usual_context(self.settings.model.as_ref(), &memory);
+        let conversations = plan.previews(context_tokens);
+
+        let files = self
+            .change
+            .files
+            .iter()
+            .filter(|file| share.holds(&file.path));
+        let files = files.map(|file| {
+            let mut account = self.account(file, None, Some(&Reviewed::default()));
+            if scope::may_send(file) && account.changed_lines > 0 {
+                account.reason = Some("would be sent".to_owned());
+            }
+            account
+        });
+        DryRun {
+            version: FORMAT_VERSION,
+            status: "dry-run",
+            change: self.subject.clone(),
+            coverage: Coverage {
+                files: files.collect(),
+                denied: Vec::new(),
+            },
+            context_tokens,
+            prompt_tokens: conversations.iter().map(|c| c.prompt_tokens).sum(),
+            conversations,
+        }
+    }
+
+    pub fn estimate(&self) -> Result<Estimate> {
+        let dry_run = self.dry_run();
+        Ok(Estimate {
+            conversations: dry_run.conversations.len(),
+            prompt_tokens: dry_run.prompt_tokens,
+        })
+    }
+}
+
+impl Display for DryRun {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let count = self.conversations.len();
+        for (number, preview) in (1..).zip(&self.conversations) {
+            let tokens = preview.prompt_tokens;
+            writeln!(
+                f,
+                "Conversation {number} of {count}, about {tokens} tokens:\n"
+            )?;
+            for line in preview.message.lines() {
+                writeln!(f, "{}", format!("    {line}").trim_end())?;
+            }
+            writeln!(f)?;
+        }
+        writeln!(
+            f,
+            "Dry run of {}. Nothing was sent or reviewed.",
+            self.change.description
+        )?;
+        for file in &self.coverage.files {
+            let reason = file.reason.as_deref().unwrap_or("no line changed");
+            let path = file.path.escape_debug();
+            match file.status {
+                FileStatus::Skipped => writeln!(f, "  {path}: not sent: {reason}")?,
+                _ => writeln!(
+                    f,
+                    "  {path}: {reason} ({} changed lines)",
+                    file.changed_lines
+                )?,
+            }
+        }
+        writeln!(
+            f,
+            "The first requests would hold about {} tokens, in {count} conversation(s) planned for a \
+             context of {}. Further turns and the verifier add to that.",
+            self.prompt_tokens, self.context_tokens
+        )
+    }
+}

@@ -1,0 +1,90 @@
+//! The checks that need no model: the built-in analysis and the text checks.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+
+use super::Review;
+use crate::analysis::{self, Analysed, Lead, Options};
+use crate::change::{ChangedFile, Treatment};
+use crate::config::ScopeKind;
+use crate::report::{Finding, Origin};
+use crate::scope::{Masker, Scope};
+
+/// With fewer files than this, starting threads costs more than it saves.
+const FILES_WORTH_THREADS: usize = 32;
+
+pub(super) struct Local {
+    pub findings: Vec<Finding>,
+    pub analysed: BTreeMap<String, Analysed>,
+    pub masker: Masker,
+    doubtful: Vec<Lead>,
+    related: BTreeSet<String>,
+}
+
+impl Local {
+    /// What the model starts from: the analysis's findings, then the flows that it doubts.
+    pub fn leads(&self) -> Vec<Lead> {
+        let is_lead = |f: &&Finding| f.origin == Origin::Introduced && !f.is_secret();
+        let found = self.findings.iter().filter(is_lead).map(|finding| Lead {
+            rule: finding.rule.clone(),
+            path: finding.path.clone(),
+            line: finding.line,
+            note: finding.message.clone(),
+            trace: finding.trace.clone(),
+        });
+        found.chain(self.doubtful.iter().cloned()).collect()
+    }
+}
+
+impl Review {
+    pub(super) fn check_locally(&self) -> Local {
+        let (change, settings) = (&self.change, &self.settings);
+        let outcome = match settings.use_analysis || settings.scope == ScopeKind::Related {
+            true => analysis::analyse(change, &self.analysis_options()),
+            false => analysis::Outcome::default(),
+        };
+        let related = outcome.links.values().flatten().cloned().collect();
+        let outcome = Some(outcome)
+            .filter(|_| settings.use_analysis)
+            .unwrap_or_default();
+
+        let check_text = |file: &ChangedFile| {
+            let mut findings = analysis::text::secret_findings(file);
+            if settings.use_analysis && !matches!(file.treatment, Treatment::Unreviewable(_)) {
+                findings.extend(analysis::text::check(file));
+            }
+            findings
+        };
+        let mut findings: Vec<Finding> = match change.files.len() {
+            ..FILES_WORTH_THREADS => change.files.iter().flat_map(check_text).collect(),
+            _ => change.files.par_iter().flat_map_iter(check_text).collect(),
+        };
+        super::merge::add_flows(&mut findings, outcome.findings);
+        super::merge::add_known(&mut findings, &self.known_findings);
+
+        let mut masker = Masker::default();
+        masker.learn(change, &findings);
+        Local {
+            findings,
+            analysed: outcome.coverage,
+            masker,
+            doubtful: outcome.leads,
+            related,
+        }
+    }
+
+    pub(super) fn analysis_options(&self) -> Options {
+        Options {
+            extra_specs: self.extra_specs.clone(),
+            preexisting: self.settings.list_preexisting,
+            links: self.settings.scope == ScopeKind::Related,
+            deadline: Some(self.deadline),
+        }
+    }
+
+    pub(super) fn scope<'a>(&'a self, local: &'a Local) -> Scope<'a> {
+        let (kind, related) = (self.settings.scope, local.related.clone());
+        Scope::new(&self.change, kind, related, &self.excluded, &local.masker)
+    }
+}

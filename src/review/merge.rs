@@ -1,0 +1,112 @@
+//! One flaw is one finding, whoever found it and however often.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::report::{Finding, Origin, Reviewer};
+
+/// Rules that the analysis and a model may each choose for the same flaw.
+const KINDRED: [&[&str]; 6] = [
+    &ACCESS_RULES,
+    &[
+        "code-injection",
+        "command-injection",
+        "template-injection",
+        "workflow-injection",
+    ],
+    &["sql-injection", "nosql-injection"],
+    &["path-traversal", "file-inclusion"],
+    &["weak-hash", "weak-cipher"],
+    &["regex-injection", "exponential-regex"],
+];
+/// Something is missing from a handler, and any of its first lines may be blamed.
+const ACCESS_RULES: [&str; 4] = [
+    "missing-authentication",
+    "missing-authorization",
+    "broken-authentication",
+    "removed-protection",
+];
+const HANDLER_HEAD_LINES: u32 = 2;
+
+/// A credential may be found both by its look and by its use.
+pub(super) fn add_flows(findings: &mut Vec<Finding>, flows: Vec<Finding>) {
+    let secrets = findings.iter().filter(|finding| finding.is_secret());
+    let lines: HashSet<(String, u32)> = secrets.map(|f| (f.path.clone(), f.line)).collect();
+    let is_new = |flow: &Finding| {
+        let mut spanned = flow.line..=flow.end_line;
+        !flow.is_secret() || !spanned.any(|line| lines.contains(&(flow.path.clone(), line)))
+    };
+    findings.extend(flows.into_iter().filter(is_new));
+}
+
+/// A secret from an earlier commit that is still in the head is reported where it is now.
+pub(super) fn add_known(findings: &mut Vec<Finding>, known: &[Finding]) {
+    let introduced = findings.iter().filter(|f| f.origin == Origin::Introduced);
+    let mut seen: HashSet<String> = introduced.map(|f| f.identity.clone()).collect();
+    findings.extend(
+        known
+            .iter()
+            .filter(|f| seen.insert(f.identity.clone()))
+            .cloned(),
+    );
+}
+
+pub(super) fn add_from_model(findings: &mut Vec<Finding>, claims: Vec<Finding>) {
+    let mut by_path: HashMap<String, Vec<usize>> = HashMap::new();
+    for (index, finding) in findings.iter().enumerate() {
+        let steps = finding.trace.iter().map(|step| &step.path);
+        for path in steps.chain([&finding.path]).collect::<HashSet<_>>() {
+            by_path.entry(path.clone()).or_default().push(index);
+        }
+    }
+    for claim in claims {
+        let nearby = by_path.entry(claim.path.clone()).or_default();
+        let likeness = |index: &usize| Some((likeness(&findings[*index], &claim)?, *index));
+        match nearby.iter().filter_map(likeness).min() {
+            Some((_, index)) => second(&mut findings[index], claim),
+            None => {
+                nearby.push(findings.len());
+                findings.push(claim);
+            }
+        }
+    }
+}
+
+/// None when they are different flaws. Lower is more alike.
+fn likeness(finding: &Finding, claim: &Finding) -> Option<u8> {
+    if finding.is_only_from_model() {
+        return finding.is_same_flaw(claim).then_some(0);
+    }
+    let both_in = |rules: &[&str]| rules.contains(&&*finding.rule) && rules.contains(&&*claim.rule);
+    let is_about_removal = claim.removed.is_some() && claim.rule == "removed-protection";
+    if finding.rule != claim.rule && !KINDRED.into_iter().any(both_in) && !is_about_removal {
+        return None;
+    }
+    let is_old = finding.origin == Origin::Preexisting;
+    let lines = claim.line..=claim.end_line;
+    let mut steps = finding.trace.iter();
+    if finding.overlaps(claim) {
+        // The analysis knows old code that was only reformatted, but not what a removal did to it.
+        (!is_old || claim.removed.is_none()).then_some(u8::from(is_old))
+    } else if is_old {
+        None
+    } else if steps.any(|step| step.path == claim.path && lines.contains(&step.line)) {
+        Some(2)
+    } else {
+        let is_beside =
+            finding.path == claim.path && finding.line.abs_diff(claim.line) <= HANDLER_HEAD_LINES;
+        (is_beside && both_in(&ACCESS_RULES)).then_some(3)
+    }
+}
+
+/// The earlier finding keeps its place, identity and wording, so it is the same with any model.
+fn second(finding: &mut Finding, claim: Finding) {
+    if !finding.found_by.contains(&Reviewer::Model) {
+        finding.found_by.push(Reviewer::Model);
+    }
+    if finding.rule == claim.rule && !finding.is_secret() {
+        finding.severity = finding.severity.max(claim.severity);
+    }
+    if finding.fix.is_none() && finding.path == claim.path {
+        finding.fix = claim.fix;
+    }
+}

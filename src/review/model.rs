@@ -1,0 +1,118 @@
+//! The model's turn: it reviews, and then a verifier tries to refute each finding.
+
+use anyhow::Result;
+
+use super::local::Local;
+use super::shard::Share;
+use super::{Review, merge};
+use crate::agent::{Agent, Judgement, Plan, Reviewed};
+use crate::config::{ModelSettings, ScopeKind};
+use crate::endpoint::{self, Endpoint, Transcript};
+use crate::memory::Memory;
+use crate::progress::Observer;
+use crate::report::{
+    Finding, Origin, Rejected, Report, Reviewer, Severity, Verification, VerificationStatus,
+};
+
+/// These findings are facts about the text, which no argument can undo.
+const BEYOND_DISPUTE: [&str; 3] = ["hardcoded-secret", "text-direction", "deceptive-encoding"];
+
+impl Review {
+    pub(super) fn model_to_ask(
+        &self,
+        local: &Local,
+        report: &mut Report,
+    ) -> Option<&ModelSettings> {
+        let model = self.settings.model.as_ref()?;
+        report.model = Some(model.name.clone());
+        if self.stop_when_blocked {
+            let mut so_far = Report::new(self.subject.clone(), report.gate);
+            so_far.findings = local.findings.clone();
+            self.settle(&mut so_far, &Share::everything());
+            if so_far.findings.iter().any(|f| report.gate.blocks(f)) {
+                let warning = "the model was not asked, since the local checks already block";
+                report.warnings.push(warning.to_owned());
+                return None;
+            }
+        }
+        Some(model)
+    }
+
+    pub(super) fn ask(
+        &self,
+        model: &ModelSettings,
+        local: &Local,
+        transcript: Option<Transcript>,
+        progress: &Observer,
+        report: &mut Report,
+    ) -> Result<(Share, Reviewed)> {
+        let scope = self.scope(local);
+        let mut plan = Plan::new(&scope, local.leads(), self.settings.notes.as_deref());
+        let share = Share::by_conversation(self, &mut plan);
+        let runtime = endpoint::runtime()?;
+        let endpoint = Endpoint::new(model, transcript, progress.clone());
+        let memory = Memory::at(self.memory_dir.as_deref());
+        let agent = Agent::new(&plan, model, &endpoint, &memory, progress, self.deadline);
+
+        let mut reviewed = runtime.block_on(agent.review());
+        report.reviewers.push(Reviewer::Model);
+        report.rejected.append(&mut reviewed.rejected);
+        merge::add_from_model(&mut report.findings, std::mem::take(&mut reviewed.findings));
+        self.settle(report, &share);
+
+        if self.settings.use_verifier {
+            let is_open =
+                |f: &Finding| f.origin == Origin::Introduced && !BEYOND_DISPUTE.contains(&&*f.rule);
+            let (mut open, closed): (Vec<_>, _) = report.findings.drain(..).partition(is_open);
+            report.findings = closed;
+            // Should the budget run out, the worst have been looked at.
+            open.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+            let judgements = runtime.block_on(agent.verify(&open));
+            for (finding, judgement) in open.into_iter().zip(judgements) {
+                self.apply(judgement, finding, report);
+            }
+        }
+
+        (report.usage, report.coverage.denied) = agent.close();
+        report.warnings.extend(memory.close());
+        // A name look-up that hangs must not hold the process past its deadline.
+        runtime.shutdown_background();
+        Ok((share, reviewed))
+    }
+
+    fn apply(&self, judgement: Judgement, mut finding: Finding, report: &mut Report) {
+        let (status, reason) = match judgement {
+            Judgement::Refuted { reason } => {
+                return report.rejected.push(Rejected {
+                    disputed: !finding.is_only_from_model(),
+                    path: finding.path,
+                    line: Some(finding.line),
+                    title: finding.title,
+                    reason: format!("refuted by the verifier: {reason}"),
+                    id: Some(finding.id),
+                });
+            }
+            Judgement::Holds { reason } => (VerificationStatus::Confirmed, reason),
+            Judgement::Undecided { why } => (VerificationStatus::Unverified, why),
+            Judgement::Needs { reason, code } => {
+                // The analysis has read beyond the scope, so only a quoted protection lowers its word.
+                if finding.is_only_from_model() {
+                    finding.severity = finding.severity.min(Severity::Medium);
+                }
+                let advice = match self.settings.scope {
+                    ScopeKind::Changed => "; `--scope related` may settle it",
+                    ScopeKind::Related => "; `--scope repo` may settle it",
+                    ScopeKind::Repo => "",
+                };
+                let reason =
+                    format!("{reason} It turns on code outside the scope ({code}){advice}.");
+                (
+                    VerificationStatus::Uncertain,
+                    reason.trim_start().to_owned(),
+                )
+            }
+        };
+        finding.verification = Some(Verification { status, reason });
+        report.findings.push(finding);
+    }
+}
