@@ -1,15 +1,22 @@
 //! Lowers Go.
 
+mod declarations;
+mod expressions;
+mod packages;
+mod statements;
+mod types;
+
 use tree_sitter::Node;
 
-use super::{Builder, Language, Sharing, Traits, Tree};
+use super::{Builder, Language, Sharing, Traits};
+use crate::analysis::ir::{ExprId, Symbol};
 
 pub static LANGUAGE: Language = Language {
     name: "go",
     extensions: &["go"],
     grammar: |_| tree_sitter_go::LANGUAGE.into(),
     lower,
-    locate,
+    locate: packages::locate,
     specs: crate::analysis::specs::go::FILES,
     comments: &["comment"],
     strings: &["interpreted_string_literal", "raw_string_literal"],
@@ -20,8 +27,97 @@ pub static LANGUAGE: Language = Language {
     },
 };
 
-fn lower(_builder: &mut Builder<'_>, _root: Node<'_>) {}
+struct Lowering<'b, 's> {
+    b: &'b mut Builder<'s>,
+    /// The named results of the function being lowered, which a bare `return` returns.
+    results: Vec<Symbol>,
+}
 
-fn locate(_tree: &dyn Tree, _from: &str, _module: &str) -> Option<String> {
-    None
+fn lower(builder: &mut Builder<'_>, root: Node<'_>) {
+    Lowering {
+        b: builder,
+        results: Vec::new(),
+    }
+    .top_level(root);
+}
+
+impl Lowering<'_, '_> {
+    fn top_level(&mut self, parent: Node<'_>) {
+        if !self.b.enter(parent) {
+            return;
+        }
+        for node in self.b.children(parent) {
+            match self.b.kind(node) {
+                "package_clause" => {
+                    self.b.module.namespace = self
+                        .b
+                        .children(node)
+                        .first()
+                        .map(|&name| self.b.symbol(name));
+                }
+                "import_spec" => self.import(node),
+                "import_declaration" | "import_spec_list" | "type_declaration" | "ERROR" => {
+                    self.top_level(node)
+                }
+                "function_declaration" => {
+                    let function = self.function(node);
+                    self.b.module.top_functions.push(function);
+                }
+                "method_declaration" => drop(self.function(node)),
+                "type_spec" | "type_alias" => {
+                    let class = self.named_type(node);
+                    self.b.module.top_classes.push(class);
+                }
+                _ => {
+                    let mut body = std::mem::take(&mut self.b.module.body);
+                    self.statement(node, &mut body);
+                    self.b.module.body = body;
+                }
+            }
+        }
+        self.b.leave();
+    }
+
+    /// The text in the grammar's field `field` as a name, or the empty one.
+    fn symbol_in(&mut self, node: Node<'_>, field: &'static str) -> Symbol {
+        self.b
+            .child(node, field)
+            .map(|name| self.b.symbol(name))
+            .unwrap_or_default()
+    }
+
+    /// The named children of the list in the grammar's field `field`.
+    fn list_in<'t>(&mut self, node: Node<'t>, field: &'static str) -> Vec<Node<'t>> {
+        self.b
+            .child(node, field)
+            .map(|list| self.b.children(list))
+            .unwrap_or_default()
+    }
+
+    /// The children in a field that repeats, without the commas between them.
+    fn all_in<'t>(&mut self, node: Node<'t>, field: &str) -> Vec<Node<'t>> {
+        self.b
+            .children_in(node, field)
+            .into_iter()
+            .filter(Node::is_named)
+            .collect()
+    }
+
+    /// The expression in the grammar's field `field`, which damaged code may lack.
+    fn expr_in(&mut self, node: Node<'_>, field: &'static str) -> ExprId {
+        let child = self.b.child(node, field);
+        self.expr_or_unknown(child, node)
+    }
+
+    /// The expression that is the node's first child.
+    fn operand(&mut self, node: Node<'_>) -> ExprId {
+        let child = self.b.children(node).first().copied();
+        self.expr_or_unknown(child, node)
+    }
+
+    fn expr_or_unknown(&mut self, child: Option<Node<'_>>, parent: Node<'_>) -> ExprId {
+        child
+            .map(|child| self.expr(child))
+            .unwrap_or_else(|| self.b.unknown(parent))
+    }
 }

@@ -1,3 +1,16 @@
 //! What the analysis knows of the libraries of Go.
 
-pub const FILES: &[(&str, &str)] = embed!["core"];
+pub const FILES: &[(&str, &str)] = embed![
+    "core",
+    "encoding",
+    "files",
+    "crypto",
+    "http",
+    "routers",
+    "gin",
+    "echo",
+    "fiber",
+    "sql",
+    "orm",
+    "directories",
+];

@@ -1,3 +1,22 @@
 //! What the analysis knows of the libraries of Java.
 
-pub const FILES: &[(&str, &str)] = embed!["core"];
+pub const FILES: &[(&str, &str)] = embed![
+    "core",
+    "collections",
+    "files",
+    "runtime",
+    "crypto",
+    "servlet",
+    "spring-web",
+    "spring",
+    "jax-rs",
+    "frameworks",
+    "sql",
+    "nosql",
+    "http-clients",
+    "xml",
+    "serialization",
+    "templates",
+    "jwt",
+    "commons",
+];

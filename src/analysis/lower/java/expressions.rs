@@ -1,0 +1,353 @@
+//! Expressions.
+
+use tree_sitter::Node;
+
+use super::Lowering;
+use crate::analysis::ir::{Arg, ArgKind, Entry, Expr, ExprId, Literal, Operator, Stmt};
+use crate::analysis::lower::Builder;
+
+/// A sum of more terms than this is taken for text, which keeps the IR shallow.
+const LONGEST_SUM: usize = 32;
+
+impl Lowering<'_, '_> {
+    pub(super) fn expr(&mut self, node: Node<'_>) -> ExprId {
+        if !self.b.enter(node) {
+            return self.b.unknown(node);
+        }
+        let expr = self.expr_by_kind(node);
+        self.b.leave();
+        expr
+    }
+
+    fn expr_by_kind(&mut self, node: Node<'_>) -> ExprId {
+        let expr = match self.b.kind(node) {
+            "identifier" => return self.b.identifier(node),
+            "this" => Expr::This,
+            "super" => Expr::Super,
+            "true" => Expr::Const(Literal::Bool(true)),
+            "false" => Expr::Const(Literal::Bool(false)),
+            "null_literal" => Expr::Const(Literal::Null),
+            "string_literal" | "character_literal" => {
+                Expr::Const(Literal::Str(unquote(self.b.text(node)).into()))
+            }
+            "decimal_integer_literal"
+            | "hex_integer_literal"
+            | "octal_integer_literal"
+            | "binary_integer_literal" => {
+                return self.b.integer(node);
+            }
+            "decimal_floating_point_literal" | "hex_floating_point_literal" => {
+                return self.b.number(node);
+            }
+            "parenthesized_expression" => return self.operand(node),
+            "field_access" => return self.field_access(node),
+            "array_access" => Expr::Index(self.expr_in(node, "array"), self.expr_in(node, "index")),
+            "method_invocation" => self.invocation(node),
+            "explicit_constructor_invocation" => self.delegation(node),
+            "object_creation_expression" => return self.construction(node),
+            "array_creation_expression" => return self.array(node),
+            "array_initializer" | "element_value_array_initializer" => {
+                let items = self.operands(node);
+                return self.b.list(node, items);
+            }
+            "assignment_expression" => return self.assignment(node),
+            "binary_expression" => return self.binary(node),
+            "unary_expression" => self.unary(node),
+            "update_expression" => return self.update(node),
+            "ternary_expression" => Expr::Choice {
+                test: self.expr_in(node, "condition"),
+                then: self.expr_in(node, "consequence"),
+                otherwise: self.expr_in(node, "alternative"),
+            },
+            "cast_expression" => {
+                match (self.expr_in(node, "value"), self.declared_type(node, node)) {
+                    (value, Some(ty)) => Expr::Cast(value, Box::new(ty)),
+                    (value, None) => return value,
+                }
+            }
+            "instanceof_expression" => self.instance_of(node),
+            "lambda_expression" => return self.lambda(node),
+            "method_reference" => return self.method_reference(node),
+            "switch_expression" => return self.switch_value(node),
+            "annotation" | "marker_annotation" => return self.annotation(node),
+            "class_literal" => return self.operand(node),
+            "type_identifier" | "scoped_type_identifier" | "generic_type" | "array_type" => {
+                match self.ty(node) {
+                    Some(ty) => return ty.name,
+                    None => Expr::Opaque(Box::default()),
+                }
+            }
+            _ => Expr::Opaque(self.operands(node).into()),
+        };
+        self.b.add(node, expr)
+    }
+
+    fn operands(&mut self, node: Node<'_>) -> Vec<ExprId> {
+        self.b
+            .children(node)
+            .into_iter()
+            .map(|child| self.expr(child))
+            .collect()
+    }
+
+    fn field_access(&mut self, node: Node<'_>) -> ExprId {
+        let name = self
+            .b
+            .child(node, "field")
+            .map(|name| self.b.symbol(name))
+            .unwrap_or_default();
+        if &*name == "this" {
+            return self.b.add(node, Expr::This);
+        }
+        self.qualified_class(node, &name).unwrap_or_else(|| {
+            let object = self.expr_in(node, "object");
+            self.b.field(node, object, name)
+        })
+    }
+
+    fn arguments(&mut self, node: Node<'_>) -> Box<[Arg]> {
+        let values = self
+            .b
+            .child(node, "arguments")
+            .map(|list| self.operands(list))
+            .unwrap_or_default();
+        values
+            .into_iter()
+            .map(|value| Arg {
+                kind: ArgKind::Positional,
+                value,
+            })
+            .collect()
+    }
+
+    /// `a.b(c)`, `b(c)`
+    fn invocation(&mut self, node: Node<'_>) -> Expr {
+        let callee = match (self.b.child(node, "object"), self.b.child(node, "name")) {
+            (Some(object), Some(name)) => {
+                let (object, member) = (self.expr(object), self.b.symbol(name));
+                self.b
+                    .field(self.b.module.span(object).to(name), object, member)
+            }
+            _ => self.expr_in(node, "name"),
+        };
+        Expr::Call {
+            callee,
+            args: self.arguments(node),
+            new: false,
+        }
+    }
+
+    /// `super(a);`, `this(a);`
+    fn delegation(&mut self, node: Node<'_>) -> Expr {
+        Expr::Call {
+            callee: self.expr_in(node, "constructor"),
+            args: self.arguments(node),
+            new: false,
+        }
+    }
+
+    /// `new A(b)`, `new A(b) { … }`
+    fn construction(&mut self, node: Node<'_>) -> ExprId {
+        let (ty, args) = (self.declared_type(node, node), self.arguments(node));
+        let callee = match (self.child_of_kind(node, "class_body"), ty) {
+            (Some(body), ty) => match args.is_empty().then(|| self.lone_method(body)).flatten() {
+                Some(lambda) => return lambda,
+                None => self.anonymous_class(body, ty),
+            },
+            (None, Some(ty)) => ty.name,
+            (None, None) => self.b.unknown(node),
+        };
+        self.b.add(
+            node,
+            Expr::Call {
+                callee,
+                args,
+                new: true,
+            },
+        )
+    }
+
+    /// `new String[] { a }`, `new byte[size]`
+    fn array(&mut self, node: Node<'_>) -> ExprId {
+        if let Some(items) = self.b.child(node, "value") {
+            return self.expr(items);
+        }
+        let unknown = self.b.unknown(node);
+        let list = self
+            .b
+            .add(node, Expr::List([Entry::Spread(unknown)].into()));
+        let sizes = self.b.children_in(node, "dimensions");
+        let sizes = sizes
+            .into_iter()
+            .map(|size| Stmt::Eval(self.operand(size)))
+            .collect();
+        self.b.add(node, Expr::Sequence(sizes, list))
+    }
+
+    /// `String::trim`, `this::load`, `File::new`
+    fn method_reference(&mut self, node: Node<'_>) -> ExprId {
+        let owner = self.operand(node);
+        match self.b.children(node)[..] {
+            [_, .., name] if self.b.kind(name) == "identifier" => {
+                let name = self.b.symbol(name);
+                self.b.field(node, owner, name)
+            }
+            _ => owner,
+        }
+    }
+
+    /// `a instanceof String text`, `a instanceof Point(int x, int y)`
+    fn instance_of(&mut self, node: Node<'_>) -> Expr {
+        let mut value = self.expr_in(node, "left");
+        let Some(ty) = self.b.child(node, "right").and_then(|ty| self.ty(ty)) else {
+            let pattern = self.b.child(node, "pattern");
+            return Expr::Opaque(
+                pattern
+                    .map(|pattern| self.bindings(pattern, value))
+                    .unwrap_or_default()
+                    .into(),
+            );
+        };
+        if self.b.child(node, "name").is_some() {
+            let name = self.name_of(node);
+            value = self.b.add(
+                node,
+                Expr::Declare {
+                    name,
+                    ty: Some(Box::new(ty.clone())),
+                    value: Some(value),
+                },
+            );
+        }
+        Expr::Is(value, Box::new(ty))
+    }
+
+    fn sign(&mut self, node: Node<'_>) -> &'static str {
+        self.b
+            .child(node, "operator")
+            .map_or("", |sign| self.b.kind(sign))
+    }
+
+    fn assignment(&mut self, node: Node<'_>) -> ExprId {
+        let (target, mut value) = (self.expr_in(node, "left"), self.expr_in(node, "right"));
+        if let Some(sign) = self
+            .sign(node)
+            .strip_suffix('=')
+            .filter(|sign| !sign.is_empty())
+        {
+            value = self.b.binary(node, operator(sign), target, value);
+        }
+        self.b.assign(node, target, value)
+    }
+
+    /// `i++`, `--i`
+    fn update(&mut self, node: Node<'_>) -> ExprId {
+        let target = self.operand(node);
+        let step = if self.b.has_token(node, "++") { -1 } else { 1 };
+        let step = self.b.constant(node, Literal::Int(step));
+        let value = self.b.binary(node, Operator::Subtract, target, step);
+        let assigned = self.b.assign(node, target, value);
+        if self.b.text(node).starts_with(['+', '-']) {
+            return assigned;
+        }
+        self.b.binary(node, Operator::Add, assigned, step)
+    }
+
+    fn unary(&mut self, node: Node<'_>) -> Expr {
+        let operand = self.expr_in(node, "operand");
+        match self.sign(node) {
+            "!" => Expr::Not(operand),
+            sign => Expr::Binary(
+                operator(sign),
+                self.b.constant(node, Literal::Int(0)),
+                operand,
+            ),
+        }
+    }
+
+    fn binary(&mut self, node: Node<'_>) -> ExprId {
+        let sign = self.sign(node);
+        if sign == "+" {
+            return self.sum(node);
+        }
+        let (left, right) = (self.expr_in(node, "left"), self.expr_in(node, "right"));
+        let result = self.b.binary(node, operator(sign), left, right);
+        if sign == "!=" {
+            self.b.add(node, Expr::Not(result))
+        } else {
+            result
+        }
+    }
+
+    /// `a + 1 + "b" + c` adds up to its first string, and joins text from there on.
+    fn sum(&mut self, node: Node<'_>) -> ExprId {
+        let (mut terms, mut rest) = (Vec::new(), Some(node));
+        while let Some(left) = rest {
+            let continues = self.b.kind(left) == "binary_expression" && self.sign(left) == "+";
+            terms.extend(if continues {
+                self.b.child(left, "right")
+            } else {
+                Some(left)
+            });
+            rest = if continues {
+                self.b.child(left, "left")
+            } else {
+                None
+            };
+        }
+        terms.reverse();
+        let text_from = terms
+            .iter()
+            .position(|&term| self.b.kind(term) == "string_literal");
+        let text_from = text_from.unwrap_or(terms.len()).min(LONGEST_SUM);
+        let mut parts: Vec<_> = terms.into_iter().map(|term| self.expr(term)).collect();
+        let added = parts.drain(..text_from).reduce(|left, right| {
+            let at = self.b.module.span(left).to(self.b.module.span(right));
+            self.b.binary(at, Operator::Add, left, right)
+        });
+        match added {
+            Some(sum) if parts.is_empty() => sum,
+            _ => self
+                .b
+                .add(node, Expr::Concat(added.into_iter().chain(parts).collect())),
+        }
+    }
+}
+
+fn operator(sign: &str) -> Operator {
+    match sign {
+        "+" => Operator::Add,
+        "-" => Operator::Subtract,
+        "*" => Operator::Multiply,
+        "/" => Operator::Divide,
+        "%" => Operator::Modulo,
+        "|" => Operator::Union,
+        "&&" => Operator::And,
+        "||" => Operator::Or,
+        "==" | "!=" => Operator::Equal,
+        "<" => Operator::Less,
+        "<=" => Operator::LessOrEqual,
+        ">" => Operator::Greater,
+        ">=" => Operator::GreaterOrEqual,
+        _ => Operator::Arithmetic,
+    }
+}
+
+/// The text of a string, a character, or a text block without its indentation.
+fn unquote(literal: &str) -> String {
+    let Some(block) = literal.strip_prefix("\"\"\"") else {
+        return Builder::unescape(
+            literal
+                .get(1..literal.len().saturating_sub(1))
+                .unwrap_or_default(),
+        );
+    };
+    let lines: Vec<_> = block
+        .strip_suffix("\"\"\"")
+        .unwrap_or(block)
+        .lines()
+        .skip(1)
+        .map(str::trim_start)
+        .collect();
+    Builder::unescape(&lines.join("\n").replace("\\\n", ""))
+}
