@@ -63,7 +63,9 @@ impl Lowering<'_, '_> {
                     let function = self.function(node);
                     self.b.module.top_functions.push(function);
                 }
-                "method_declaration" => drop(self.function(node)),
+                "method_declaration" => {
+                    self.function(node);
+                }
                 "type_spec" | "type_alias" => {
                     let class = self.named_type(node);
                     self.b.module.top_classes.push(class);

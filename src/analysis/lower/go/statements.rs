@@ -90,7 +90,10 @@ impl Lowering<'_, '_> {
             "goto_statement" => Stmt::Return(None),
             "labeled_statement" => return self.label_statement(node, out),
             "empty_statement" | "fallthrough_statement" => return,
-            "function_declaration" | "method_declaration" => return drop(self.function(node)),
+            "function_declaration" | "method_declaration" => {
+                self.function(node);
+                return;
+            }
             _ => Stmt::Eval(self.expr(node)),
         };
         out.push(statement);
