@@ -2,9 +2,12 @@
 
 use anyhow::{Result, anyhow};
 
+use super::say;
 use crate::change::Repo;
 use crate::config::Flags;
 use crate::hook::{self, Push};
+use crate::interrupt;
+use crate::memory::latest;
 use crate::output::{self, Destinations, OutputFlags, terminal_safe};
 use crate::report::Verdict;
 
@@ -50,7 +53,6 @@ struct PrePush {
 }
 
 pub fn run(args: Args) -> Result<Verdict> {
-    let say = |text: &str| output::print(&terminal_safe(&format!("{text}\n")));
     match args.command {
         Command::Install(install) => {
             say(&hook::install(&Repo::discover()?)?.join("\n"))?;
@@ -60,23 +62,28 @@ pub fn run(args: Args) -> Result<Verdict> {
                 ..Flags::default()
             };
             hook::introduce_reviewer(&flags, install.save)?;
+            Ok(Verdict::Pass)
         }
-        Command::Uninstall => say(&hook::uninstall(&Repo::discover()?)?)?,
+        Command::Uninstall => say(&hook::uninstall(&Repo::discover()?)?),
         Command::PrePush(args) => {
             let bypass = "to push without a review, use `git push --no-verify`";
-            return pre_push(*args).map_err(|error| anyhow!("{error:#}\n{bypass}"));
+            pre_push(*args).map_err(|error| anyhow!("{error:#}\n{bypass}"))
         }
     }
-    Ok(Verdict::Pass)
 }
 
 fn pre_push(args: PrePush) -> Result<Verdict> {
     let destinations = Destinations::open(&args.output)?;
     let repo = Repo::discover()?;
     let push = Push::receive(&repo, args.remote.or(args.url))?;
-    crate::interrupt::catch();
+    interrupt::catch();
     let outcome = hook::review_push(&repo, &push, &args.flags, &output::progress(&args.output))?;
-    destinations.write(&outcome.report)?;
-    output::eprint(&terminal_safe(&outcome.advice()));
-    Ok(outcome.verdict())
+    latest::save(Some(&repo), None, &outcome.report.findings);
+    let verdict = match super::deliver(&destinations, &outcome.report) {
+        // Ctrl-C means "stop", so it never lets a push go.
+        Verdict::Pass if interrupt::requested() => Verdict::Incomplete,
+        verdict => verdict,
+    };
+    output::eprint(&terminal_safe(&outcome.advice(verdict)));
+    Ok(verdict)
 }

@@ -48,7 +48,7 @@ pub fn review_push(
         let mut local = run.all_ranges(&local_flags)?;
         if local.report.verdict() == Verdict::Fail {
             local.report.model = Some(model.name.clone());
-            let warning = "the model was not asked, since the local checks already block this push";
+            let warning = "the model was not asked, since the local checks already block";
             local.report.warnings.push(warning.to_owned());
             return Ok(local);
         }
@@ -167,23 +167,15 @@ fn names(ranges: &[Range]) -> String {
 }
 
 impl Outcome {
-    /// Ctrl-C means "stop", so it never lets a push go.
-    pub fn verdict(&self) -> Verdict {
-        match self.report.verdict() {
-            Verdict::Pass if interrupt::requested() => Verdict::Incomplete,
-            verdict => verdict,
-        }
-    }
-
     /// What happens to the push and what to do next. Empty when it is simply clean.
-    pub fn advice(&self) -> String {
-        let mut lines = match (self.verdict(), self.report.status) {
+    pub fn advice(&self, verdict: Verdict) -> String {
+        let mut lines = match (verdict, self.report.status) {
             (Verdict::Pass, Status::Complete) => return String::new(),
             (Verdict::Fail, _) => self.ways_past_findings(),
             (Verdict::Incomplete, _) => self.ways_to_finish("The push is stopped"),
             (Verdict::Pass, _) => self.ways_to_finish("The push goes ahead"),
         };
-        if self.verdict() != Verdict::Pass {
+        if verdict != Verdict::Pass {
             lines.push("  To bypass the hook: git push --no-verify".to_owned());
         }
         format!("\n{}\n", lines.join("\n"))

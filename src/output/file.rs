@@ -27,7 +27,7 @@ pub fn write_whole(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<()
 }
 
 /// Whether [`write_whole`] is going to work, without touching what is there.
-pub(super) fn check_writable(path: &Path) -> Result<()> {
+pub fn check_writable(path: &Path) -> Result<()> {
     let name = path.display();
     let names_folder = path
         .as_os_str()

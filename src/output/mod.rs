@@ -16,9 +16,9 @@ pub mod text;
 use std::path::PathBuf;
 
 pub use destinations::Destinations;
-pub use file::write_whole;
-pub use progress::progress;
-pub use terminal::{eprint, json, print, terminal_safe};
+pub use file::{check_writable, write_whole};
+pub use progress::{can_draw, progress};
+pub use terminal::{eprint, json, print, terminal_safe, visible};
 
 use crate::report::Report;
 

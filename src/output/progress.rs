@@ -76,7 +76,8 @@ impl Display {
     }
 }
 
-fn can_draw() -> bool {
+/// Whether standard error can show a bar.
+pub fn can_draw() -> bool {
     let is_dumb = crate::config::env::var("TERM").is_some_and(|name| name == "dumb");
     std::io::stderr().is_terminal() && !is_dumb
 }

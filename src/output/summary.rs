@@ -171,10 +171,10 @@ pub fn notes(report: &Report) -> Vec<Note> {
         ("unreviewed", Problem, "Left unreviewed", files(FileStatus::Unreviewed)),
         ("warning", Warning, "Warning", sentences(&report.warnings)),
         ("disputed", Warning, "Found by the analysis, disputed by the model", rejected(true)),
-        ("newly-dismissed", Warning, "Dismissed by this change itself", dismissed(true)),
-        ("dismissed", Detail, "Dismissed", dismissed(false)),
-        ("shallow", Detail, "Shallow (text checks only)", files(FileStatus::Shallow)),
-        ("skipped", Detail, "Skipped", files(FileStatus::Skipped)),
+        ("newly-dismissed", Warning, "Findings dismissed by this change itself", dismissed(true)),
+        ("dismissed", Detail, "Findings dismissed", dismissed(false)),
+        ("shallow", Detail, "Only a shallow review", files(FileStatus::Shallow)),
+        ("skipped", Detail, "Files skipped", files(FileStatus::Skipped)),
         ("rejected", Detail, "Claims of the model that were rejected", rejected(false)),
         ("denied", Detail, "Paths refused to the model", denials.collect()),
     ];
@@ -242,7 +242,7 @@ fn dismissal(dismissed: &Dismissed) -> Item {
 pub fn caveats(finding: &Finding) -> Vec<String> {
     let mut caveats = Vec::new();
     if finding.origin == Origin::Preexisting {
-        caveats.push("Preexisting: this change did not cause it.".to_owned());
+        caveats.push("This is preexisting: the change did not cause it.".to_owned());
     }
     if let Some(removed) = &finding.removed {
         let (path, line) = (&removed.path, removed.line);
@@ -257,9 +257,9 @@ pub fn caveats(finding: &Finding) -> Vec<String> {
     }
     if let Some(verification) = &finding.verification {
         let status = match verification.status {
-            VerificationStatus::Confirmed => "Confirmed by the verifier",
-            VerificationStatus::Uncertain => "Uncertain",
-            VerificationStatus::Unverified => "Unverified",
+            VerificationStatus::Confirmed => "The verifier confirmed it",
+            VerificationStatus::Uncertain => "This is uncertain",
+            VerificationStatus::Unverified => "This is unverified",
         };
         caveats.push(match verification.reason.trim() {
             "" => format!("{status}."),
@@ -283,7 +283,8 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{} {noun}{plural}", grouped(number as u64))
 }
 
-fn grouped(number: u64) -> String {
+/// "12,400".
+pub fn grouped(number: u64) -> String {
     match number / 1000 {
         0 => number.to_string(),
         thousands => format!("{},{:03}", grouped(thousands), number % 1000),

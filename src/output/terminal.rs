@@ -37,7 +37,7 @@ pub fn terminal_safe(text: &str) -> String {
 }
 
 /// Untrusted text for the middle of a line. Line feeds are spelled out too.
-pub(super) fn visible(text: &str) -> String {
+pub fn visible(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
         match c {

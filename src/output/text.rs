@@ -1,5 +1,7 @@
 //! The report as a compiler would print it. The text holds colours, which `print` strips as needed.
 
+use std::collections::HashMap;
+
 use anstyle::{AnsiColor, Style};
 
 use super::summary::{self, Note, Weight, shortened};
@@ -9,14 +11,14 @@ use crate::report::{Finding, Fix, Report, Rule, Severity, Status};
 pub const BOLD: Style = Style::new().bold();
 pub const RED: Style = AnsiColor::Red.on_default();
 pub const GREEN: Style = AnsiColor::Green.on_default();
-const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 const GUTTER: Style = AnsiColor::Blue.on_default().bold();
 
 const EXCERPT_LINES: usize = 8;
 const LINE_CHARS: usize = 240;
-/// A list of details is cut here. Problems and warnings get more room.
-const DETAIL_ITEMS: usize = 5;
-const WEIGHTY_ITEMS: usize = 50;
+/// A list of details is cut here. Problems get more room, and warnings are never cut.
+const DETAIL_ITEMS: usize = 10;
+const PROBLEM_ITEMS: usize = 50;
 
 pub fn render(report: &Report) -> String {
     let mut lines = Vec::new();
@@ -168,34 +170,49 @@ fn fix_lines(fix: &Fix, id: &str) -> Vec<String> {
 
 fn note_lines(note: &Note) -> Vec<String> {
     let (style, limit) = match note.weight {
-        Weight::Problem => (RED.bold(), WEIGHTY_ITEMS),
+        Weight::Problem => (RED.bold(), PROBLEM_ITEMS),
         Weight::Warning => (YELLOW.bold(), usize::MAX),
         Weight::Detail => (BOLD, DETAIL_ITEMS),
     };
-    let item_line = |item: &summary::Item| {
-        let text = item.text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let parts = item
-            .place()
-            .into_iter()
-            .chain((!text.is_empty()).then_some(text));
-        terminal_safe(&visible(&parts.collect::<Vec<_>>().join(": ")))
+    let group_line = |(text, places): &(&str, Vec<String>)| {
+        let mut named = places[..places.len().min(limit)].join(", ");
+        if let rest @ 1.. = places.len().saturating_sub(limit) {
+            named += &format!(" and {rest} more");
+        }
+        let mut parts = vec![named, text.split_whitespace().collect::<Vec<_>>().join(" ")];
+        parts.retain(|part| !part.is_empty());
+        terminal_safe(&visible(&parts.join(": ")))
     };
     let heading = paint(style, &format!("{}:", note.heading));
-    match &note.items[..] {
+    match &places_by_text(note)[..] {
         [] => vec![note.heading.clone()],
-        [item] => vec![format!("{heading} {}", item_line(item))],
-        items => {
+        [group] => vec![format!("{heading} {}", group_line(group))],
+        groups => {
             let mut lines = vec![heading];
             lines.extend(
-                items
+                groups
                     .iter()
                     .take(limit)
-                    .map(|item| format!("  {}", item_line(item))),
+                    .map(|group| format!("  {}", group_line(group))),
             );
-            if let rest @ 1.. = items.len().saturating_sub(limit) {
+            if let rest @ 1.. = groups.len().saturating_sub(limit) {
                 lines.push(format!("  and {rest} more; `--format json` lists them all"));
             }
             lines
         }
     }
+}
+
+/// Files that share a reason share a line.
+fn places_by_text(note: &Note) -> Vec<(&str, Vec<String>)> {
+    let mut groups: Vec<(&str, Vec<String>)> = Vec::new();
+    let mut indices: HashMap<&str, usize> = HashMap::new();
+    for item in &note.items {
+        let index = *indices.entry(&item.text).or_insert(groups.len());
+        if index == groups.len() {
+            groups.push((&item.text, Vec::new()));
+        }
+        groups[index].1.extend(item.place());
+    }
+    groups
 }

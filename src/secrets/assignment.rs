@@ -9,11 +9,12 @@ use super::name::{Name, Promise};
 use super::value::{
     Strength, is_placeholder, is_stored_form, looks_random, may_be_code, reads_variable, strength,
 };
-use super::{Match, Place, holds_any, is_listed, run_end};
+use super::{MASK, Match, Place, holds_any, is_listed, run_end};
 use crate::report::Severity;
 
 const LONGEST_NAME: usize = 80;
 const LONGEST_VALUE: usize = 1024;
+const ESCAPED_QUOTE: &str = "\\\"";
 
 /// Values that describe a field instead of filling it.
 const VOCABULARY: &str = "always bearer boolean confirmed default disabled empty enabled encrypted \
@@ -50,7 +51,7 @@ pub(super) fn matches(place: &Place, text: &str) -> Vec<Match> {
     let mut found = Vec::new();
     let mut scanned = 0;
     for hit in KEYWORDS.find_iter(text) {
-        if hit.start() < scanned {
+        if hit.start() < scanned || text[..hit.end()].ends_with(MASK.trim_end_matches(']')) {
             continue;
         }
         let before = text.as_bytes()[..hit.start()]
@@ -97,7 +98,7 @@ fn assigned(place: &Place, text: &str, name_range: &Range<usize>) -> Option<Matc
         || value.contains("://")
         || reads_variable(value)
         || is_listed(VOCABULARY, &lower)
-        || may_be_code(value, place.interpolates && quote != Some(b'\''))
+        || may_be_code(value, place.interpolates && quote != Some("'"))
     {
         return None;
     }
@@ -132,7 +133,9 @@ fn assigned(place: &Place, text: &str, name_range: &Range<usize>) -> Option<Matc
         Promise::Secret => "a secret key",
         Promise::Token => "a key or token",
     };
-    let severity = severity.filter(|_| !is_doubtful);
+    // Outside a notebook, an assignment within a string is mostly somebody's example.
+    let is_quotation = quote == Some(ESCAPED_QUOTE) && !place.is_notebook;
+    let severity = severity.filter(|_| !is_doubtful && !is_quotation);
     let severity = severity.and_then(|severity| place.temper(severity));
     Some(Match::new(range, kind, severity))
 }
@@ -140,8 +143,11 @@ fn assigned(place: &Place, text: &str, name_range: &Range<usize>) -> Option<Matc
 /// What follows the name, and where the value starts.
 fn link(place: &Place, text: &str, name: &Range<usize>) -> Option<(Link, usize)> {
     let skip_spaces = |at: usize| run_end(text, at, 80, |byte| matches!(byte, b' ' | b'\t'));
-    let is_quoted = text[name.end..].starts_with(['"', '\'']);
-    let closed = run_end(text, name.end + usize::from(is_quoted), 1, |b| b == b']');
+    let closing = quote_at(text, name.end);
+    let is_quoted = closing.is_some();
+    let closed = run_end(text, name.end + closing.map_or(0, str::len), 1, |b| {
+        b == b']'
+    });
     let at = skip_spaces(closed);
     let rest = &text[at..];
     let before = &text[..name.start];
@@ -187,6 +193,13 @@ fn after_type(text: &str, at: usize) -> Option<usize> {
     (is_type && declared.contains("str") && text[end..].starts_with("= ")).then_some(end + 1)
 }
 
+/// An escaped quote belongs to code or JSON that stands inside a string, as in a notebook.
+fn quote_at(text: &str, at: usize) -> Option<&'static str> {
+    ["\"", "'", ESCAPED_QUOTE]
+        .into_iter()
+        .find(|quote| text[at..].starts_with(quote))
+}
+
 /// The value's text, and the quote around it.
 fn literal(
     place: &Place,
@@ -194,16 +207,15 @@ fn literal(
     name: &Range<usize>,
     link: Link,
     start: usize,
-) -> Option<(Range<usize>, Option<u8>)> {
-    let opened = match text.as_bytes()[start..] {
-        [quote @ (b'"' | b'\''), ..] => Some((quote, start + 1)),
-        [b'b' | b'r' | b'u', quote @ (b'"' | b'\''), ..] => Some((quote, start + 2)),
-        _ => None,
-    };
-    if let Some((quote, start)) = opened {
-        let accepts = |byte: u8| byte != quote && byte.is_ascii_graphic();
+) -> Option<(Range<usize>, Option<&'static str>)> {
+    let marked = start + usize::from(text[start..].starts_with(['b', 'r', 'u']));
+    if let Some(quote) = quote_at(text, marked) {
+        let start = marked + quote.len();
+        let accepts = |byte: u8| byte != quote.as_bytes()[0] && byte.is_ascii_graphic();
         let end = run_end(text, start, LONGEST_VALUE, accepts);
-        return (text.as_bytes().get(end) == Some(&quote)).then_some((start..end, Some(quote)));
+        return text[end..]
+            .starts_with(quote)
+            .then_some((start..end, Some(quote)));
     }
 
     // A connection string or a query, which may stand inside a string of any language.

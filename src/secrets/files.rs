@@ -5,7 +5,7 @@ use super::{holds_any, is_listed};
 use crate::report::Severity;
 
 const CODE: &str = "astro c cc cjs clj cpp cs cts cxx dart erl ex exs go gradle groovy h hpp htm \
-    html inc java js jsp jsx kt kts lua m mjs mts php phtml pl pm ps1 py pyi r rb rs scala sql \
+    html inc ipynb java js jsp jsx kt kts lua m mjs mts php phtml pl pm ps1 py pyi r rb rs scala sql \
     svelte swift tf ts tsx vb vue zig";
 const SHELL: &str = "bash bat cmd fish ksh sh zsh";
 const PROSE: &str = "adoc asciidoc markdown md mdx org rdoc rst tex";
@@ -78,6 +78,7 @@ pub(crate) struct Place {
     /// A bare word here is a variable, not a value.
     pub is_code: bool,
     pub is_prose: bool,
+    pub(super) is_notebook: bool,
     /// Whether `"$name"` reads a variable.
     pub(super) interpolates: bool,
     /// An app's own Firebase settings, whose key is public by design.
@@ -116,6 +117,7 @@ impl Place {
             purpose,
             is_code,
             is_prose,
+            is_notebook: extension == "ipynb",
             interpolates: !is_code || is_listed(DOLLAR_INTERPOLATES, extension),
             is_client_settings: holds_any(name, "google-services googleservice-info firebase"),
         }

@@ -52,7 +52,8 @@ fn longest_tick_run(text: &str) -> usize {
 
 fn push_code(out: &mut String, code: &str) {
     if code.trim().is_empty() {
-        return;
+        // Dropping it would join the words around it, into a link perhaps.
+        return out.push(' ');
     }
     // Two spans that touch would read as one longer run of backticks.
     if out.ends_with('`') {
@@ -65,7 +66,7 @@ fn push_words(out: &mut String, text: &str) {
     for word in text.split_inclusive(' ') {
         let opened = word.trim_start_matches(['(', '"', '\'']);
         let core = opened.trim_end_matches([' ', '.', ',', ';', ':', '!', '?', ')', '"', '\'']);
-        if is_linked(core) {
+        if is_linked(word) {
             push_escaped(out, &word[..word.len() - opened.len()]);
             push_code(out, core);
             push_escaped(out, &opened[core.len()..]);

@@ -44,7 +44,7 @@ pub fn render_with(report: &Report, options: Options) -> String {
     let mut lost_notes = weighty.iter().filter(|one| !add(note(one))).count();
     let findings = report.findings.iter();
     let shown = findings
-        .take_while(|one| add(finding(one, options)))
+        .take_while(|one| add(finding(one, permalink(report, one, options))))
         .count();
     if shown > 0 && !details.is_empty() {
         add("---".to_owned());
@@ -67,12 +67,21 @@ pub fn render_with(report: &Report, options: Options) -> String {
     page + "\n"
 }
 
-fn finding(finding: &Finding, options: Options) -> String {
-    let Finding { path, line, .. } = finding;
-    let mut place = code_span(&format!("{path}:{line}"));
-    if let Some(base) = options.permalink_base {
-        let (path, end_line) = (super::uri(path), finding.end_line);
-        place = format!("[{place}]({base}/{path}#L{line}-L{end_line})");
+/// Removed code is shown in the base, since the head may lack even its file.
+fn permalink(report: &Report, finding: &Finding, options: Options) -> Option<String> {
+    let (blobs, head) = options.permalink_base?.rsplit_once('/')?;
+    let (commit, path, line, end_line) = match (&finding.removed, &report.change.base) {
+        (Some(old), Some(base)) => (base.as_str(), &old.path, old.line, old.end_line),
+        _ => (head, &finding.path, finding.line, finding.end_line),
+    };
+    let (commit, path) = (super::uri(commit), super::uri(path));
+    Some(format!("{blobs}/{commit}/{path}#L{line}-L{end_line}"))
+}
+
+fn finding(finding: &Finding, permalink: Option<String>) -> String {
+    let mut place = code_span(&format!("{}:{}", finding.path, finding.line));
+    if let Some(url) = permalink {
+        place = format!("[{place}]({url})");
     }
     let mut blocks = vec![
         format!("### {}: {}", finding.severity, prose(&finding.title)),
@@ -136,7 +145,8 @@ fn explanation(finding: &Finding) -> String {
     blocks.join("\n\n")
 }
 
-fn fix(fix: &Fix, id: &str) -> String {
+/// A fix as a diff, with the command that applies it.
+pub fn fix(fix: &Fix, id: &str) -> String {
     let lines: Vec<String> = signed('-', &fix.replaces)
         .chain(signed('+', &fix.text))
         .collect();
