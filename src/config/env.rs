@@ -18,8 +18,8 @@ pub(super) fn first(names: &[&'static str]) -> Option<(&'static str, String)> {
     names.iter().find_map(|name| Some((*name, var(name)?)))
 }
 
-pub(super) const MODEL: [&str; 2] = ["VETDIFF_MODEL", "MODEL"];
-pub(super) const BASE_URL: [&str; 3] = [
+pub const MODEL: [&str; 2] = ["VETDIFF_MODEL", "MODEL"];
+pub const BASE_URL: [&str; 3] = [
     "VETDIFF_OPENAI_BASE_URL",
     "VETDIFF_BASE_URL",
     "OPENAI_BASE_URL",

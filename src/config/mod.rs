@@ -10,7 +10,7 @@ use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 pub use file::{Dismissal, POLICY_FILE, SettingsFile};
 pub use flags::{Api, Flags, ScopeKind, ToolMode};
 pub use layers::Provenance;
@@ -62,11 +62,9 @@ impl Settings {
             true => None,
             false => ModelSettings::resolve(flags, user, &mut layers, &mut warnings)?,
         };
-        ensure!(
-            model.is_some() || !flags.no_analysis || flags.no_model || flags.require_model,
-            "--no-analysis leaves nobody to review, since no model is named; name one, or add \
-             --no-model to run the secrets check alone"
-        );
+        if flags.no_analysis && model.is_none() {
+            warnings.push("with --no-analysis and no model, only the secrets check ran".to_owned());
+        }
 
         macro_rules! layered {
             ($flag:expr, $($key:ident).+) => {

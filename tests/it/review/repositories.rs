@@ -1,0 +1,129 @@
+//! Repository forms: each works, or names the command that cures it.
+
+use super::*;
+
+fn cloned(options: &[&str]) -> TestRepo {
+    let origin = TestRepo::with(&[("a.txt", "a\n"), ("far/away.txt", "far\n")]);
+    origin.git(&["config", "uploadpack.allowFilter", "true"]);
+    origin.git(&["branch", "start"]);
+    origin.commit_files(&[("a.txt", "edited\n"), ("near/b.txt", "b\n")]);
+    let url = format!("file://{}", origin.root.display());
+    origin.git(&[&["clone", "-q"], options, &[&url, "../clone"]].concat());
+    origin.at("../clone")
+}
+
+/// Runs each backquoted git command of the message, and then the review again.
+fn apply_cure(repo: &TestRepo, arguments: &[&str]) -> Run {
+    let refused = repo.review(arguments);
+    assert_eq!(refused.expect_code(2).stdout, "");
+    let mut quoted = refused.stderr.split('`').skip(1).step_by(2);
+    let cure = quoted.find(|text| text.starts_with("git ") && !text.contains("BRANCH"));
+    for command in cure
+        .unwrap_or_else(|| panic!("{}", refused.stderr))
+        .split(" && ")
+    {
+        repo.git(&command.split(' ').skip(1).collect::<Vec<_>>());
+    }
+    repo.review(arguments)
+}
+
+const EDITED: [&str; 2] = ["a.txt", "near/b.txt"];
+
+#[test]
+fn a_bare_repository_and_a_linked_worktree_work() {
+    let bare = cloned(&["--bare"]);
+    assert_eq!(paths(&bare.review(&COMMIT)), EDITED);
+    bare.review(&["--staged"])
+        .expect_code(2)
+        .expect_text("bare");
+    bare.git(&["worktree", "add", "-q", "../linked", "start"]);
+    assert_eq!(
+        paths(&bare.at("../linked").review(&COMMIT)),
+        ["a.txt", "far/away.txt"]
+    );
+}
+
+#[test]
+fn git_s_own_variables_choose_the_repository() {
+    let clone = cloned(&[]);
+    clone.write("new.txt", "new\n");
+    let mut command = clone.at("..").vetdiff(&["review", "--format", "json"]);
+    command
+        .env("GIT_DIR", "clone/.git")
+        .env("GIT_WORK_TREE", "clone");
+    assert_eq!(paths(&Run::of(&mut command)), ["new.txt"]);
+}
+
+#[test]
+fn a_shallow_edge_is_not_taken_for_a_root_commit() {
+    assert_eq!(paths(&apply_cure(&cloned(&["--depth=1"]), &COMMIT)), EDITED);
+}
+
+#[test]
+fn a_shallow_clone_without_the_merge_base_names_its_cure() {
+    let clone = cloned(&["--depth=1", "--no-single-branch"]);
+    assert_eq!(
+        paths(&apply_cure(&clone, &["--base", "origin/start"])),
+        EDITED
+    );
+}
+
+#[test]
+fn a_partial_clone_names_the_command_that_fetches_the_change() {
+    let clone = cloned(&["--filter=blob:none", "--no-checkout"]);
+    assert_eq!(paths(&apply_cure(&clone, &COMMIT)), EDITED);
+    clone.git(&["config", "extensions.partialClone", "origin"]);
+    assert_eq!(paths(&apply_cure(&clone, &COMMIT)), EDITED);
+}
+
+#[test]
+fn reftable_and_sha_256_repositories_name_a_way_on() {
+    for (option, cure) in [
+        ("--ref-format=reftable", "git refs migrate"),
+        ("--object-format=sha256", "--dir"),
+    ] {
+        let repo = TestRepo::plain_folder();
+        // An older git cannot make such a repository, so its users cannot have one.
+        if Run::of(repo.command("git").args(["init", "-q", option])).code == 0 {
+            repo.commit_files(&[("a.txt", "a\n")]);
+            repo.review(&COMMIT).expect_code(2).expect_text(cure);
+            assert_eq!(paths(&repo.review(&["--dir", "."])), ["a.txt"]);
+        }
+    }
+}
+
+#[test]
+fn sparse_and_split_indexes_work() {
+    let forms: [&[&str]; 3] = [
+        &["sparse-checkout", "set", "--sparse-index", "near"],
+        &["sparse-checkout", "set", "--no-sparse-index", "near"],
+        &["update-index", "--split-index"],
+    ];
+    for form in forms {
+        let clone = cloned(&[]);
+        clone.git(form);
+        clone
+            .write("near/staged.txt", "s\n")
+            .git(&["add", "near/staged.txt"]);
+        clone.write("near/b.txt", "dirty\n");
+        let inside = clone.at("near");
+        assert_eq!(paths(&inside.review(&COMMIT)), EDITED, "{form:?}");
+        assert_eq!(
+            paths(&inside.review(&["--staged"])),
+            ["near/staged.txt"],
+            "{form:?}"
+        );
+        assert_eq!(
+            paths(&inside.review(&[])),
+            ["near/b.txt", "near/staged.txt"],
+            "{form:?}"
+        );
+    }
+}
+
+#[test]
+fn a_replaced_commit_is_reviewed_as_it_really_is() {
+    let clone = cloned(&[]);
+    clone.git(&["replace", "HEAD", "HEAD~1"]);
+    assert_eq!(paths(&clone.review(&COMMIT)), EDITED);
+}
