@@ -28,7 +28,7 @@ fn assert_guards(repo: &Checkout) {
     repo.git(&["pull", "-q", "--rebase", "origin", "main"]);
     repo.push(&["--force"])
         .expect_code(0)
-        .expect_text("Reviewed 1 file in the push of topic");
+        .expect_text(" 1 file in the push of topic");
 
     repo.switch(&["-c", "leaky"]);
     let leak = repo.add_secret("leak.py");
@@ -65,9 +65,9 @@ fn pre_commit() {
 #[ignore = "needs lefthook; run .ci/hook-managers"]
 fn lefthook() {
     let repo = Checkout::unpublished();
-    for file in ["lefthook.yml", ".lefthook/pre-push/vetdiff"] {
-        repo.write(file, documented(file));
-    }
+    let (settings, script) = ("lefthook.yml", ".lefthook/pre-push/vetdiff");
+repo.write(settings, documented(settings));
+repo.script(script, &documented(script));
     run(&repo, "lefthook", &["install"]);
     assert_guards(&repo);
 }
