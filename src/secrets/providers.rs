@@ -153,7 +153,8 @@ fn token(
 ) -> Option<Match> {
     let accepts = |b: u8| b.is_ascii_alphanumeric() || format.symbols.as_bytes().contains(&b);
     let mut end = run_end(text, prefix.end, format.longest + 1, accepts);
-    if text[..end].ends_with('.') {
+    // A sentence's full stop is no part of the token.
+    if text[prefix.end..end].ends_with('.') {
         end -= 1;
     }
     let (marker, body) = (&text[prefix.clone()], &text[prefix.end..end]);

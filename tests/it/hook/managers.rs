@@ -66,8 +66,8 @@ fn pre_commit() {
 fn lefthook() {
     let repo = Checkout::unpublished();
     let (settings, script) = ("lefthook.yml", ".lefthook/pre-push/vetdiff");
-repo.write(settings, documented(settings));
-repo.script(script, &documented(script));
+    repo.write(settings, documented(settings));
+    repo.script(script, &documented(script));
     run(&repo, "lefthook", &["install"]);
     assert_guards(&repo);
 }

@@ -66,7 +66,7 @@ fn code_dressed_as_a_secret_is_never_masked() {
 /// Pieces of secrets and of their surroundings, in any order.
 fn jumble() -> impl Strategy<Value = String> {
     let fixed = "password|api_key|Bearer |secret|=|: | => |\"|'|\n|\r\n| |(|)|,|;|<|>|\\|\\n|é|\
-        😀|https://|@host.net|eyJ|.|-|_|hunter2|Kq7!vRm2xPz9|sk-|AKIA|: str = ";
+        😀|https://|@host.net|eyJ|.|-|_|hunter2|Kq7!vRm2xPz9|sk-|AKIA|SG.|ya29.|AccountKey=|: str = ";
     let mut pieces: Vec<String> = fixed.split('|').map(str::to_owned).collect();
     pieces.extend(private_key_lines());
     pieces.extend([github_token(1), random(40, 2), "password = \"".to_owned()]);
