@@ -27,7 +27,7 @@ const UNPACED_WRITES: u32 = 20;
 const MAX_PAGES: usize = 200;
 
 pub struct Client {
-    pub(super) remote: Remote,
+    pub remote: Remote,
     octocrab: Octocrab,
     runtime: Runtime,
     observer: Observer,
@@ -73,12 +73,12 @@ impl Client {
     }
 
     /// A route lies under `/repos/OWNER/NAME/` unless it starts with a slash.
-    pub(super) fn get(&self, route: &str) -> Result<Value> {
+    pub fn get(&self, route: &str) -> Result<Value> {
         Ok(self.repeatable(&Method::GET, &self.path(route), None)?.body)
     }
 
     /// Every page of a list.
-    pub(super) fn list(&self, route: &str) -> Result<Vec<Value>> {
+    pub fn list(&self, route: &str) -> Result<Vec<Value>> {
         let joint = if route.contains('?') { '&' } else { '?' };
         let mut path = format!("{}{joint}per_page=100", self.path(route));
         let mut items = Vec::new();
@@ -99,14 +99,14 @@ impl Client {
     }
 
     /// A write that does no harm when it happens twice.
-    pub(super) fn write(&self, method: Method, route: &str, body: Option<&Value>) -> Result<Value> {
+    pub fn write(&self, method: Method, route: &str, body: Option<&Value>) -> Result<Value> {
         self.pace()?;
         Ok(self.repeatable(&method, &self.path(route), body)?.body)
     }
 
     /// A post that must not happen twice. GitHub may store one and still answer 502, so it is sent
     /// again only when `arrived` has looked and not found it.
-    pub(super) fn post_once(
+    pub fn post_once(
         &self,
         route: &str,
         body: &Value,
@@ -130,7 +130,7 @@ impl Client {
         }
     }
 
-    pub(super) fn graphql(&self, query: &str, variables: Value) -> Result<Value> {
+    pub fn graphql(&self, query: &str, variables: Value) -> Result<Value> {
         if query.starts_with("mutation") {
             self.pace()?;
         }
@@ -143,7 +143,7 @@ impl Client {
             .unwrap_or_default())
     }
 
-    pub(super) fn wait(&self, time: Duration) -> Result<()> {
+    pub fn wait(&self, time: Duration) -> Result<()> {
         let end = Instant::now() + time;
         while let Some(left) = end.checked_duration_since(Instant::now()) {
             if interrupt::requested() {

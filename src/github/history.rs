@@ -109,15 +109,29 @@ impl<'a> History<'a> {
         self.local_merge_base(ends)
     }
 
-    /// The commit that a ref of `origin` points at now.
+    /// Where a branch of `origin` is now, or else where it was when it was last fetched.
     pub fn tip(&self, reference: &str) -> Result<Wanted> {
-        let listed = self.run(self.git().args(["ls-remote", "origin", reference]))?;
-        let mut refs = listed.lines().filter_map(|line| line.split_once('\t'));
-        let id = refs.find_map(|(id, name)| whole_id(id).filter(|_| name == reference));
-        Ok(Wanted {
-            id: id.with_context(|| format!("`origin` has no {reference}"))?,
-            reference: Some(reference.to_owned()),
-        })
+        let listed = self.run(self.git().args(["ls-remote", "origin", reference]));
+        let current = listed.as_deref().ok().and_then(|listed| {
+            let mut refs = listed.lines().filter_map(|line| line.split_once('\t'));
+            refs.find_map(|(id, name)| whole_id(id).filter(|_| name == reference))
+        });
+        let tracking = reference.replacen("refs/heads/", "refs/remotes/origin/", 1);
+        match current.or_else(|| self.repo.resolve(&tracking).ok()) {
+            Some(id) => Ok(Wanted {
+                id,
+                reference: Some(reference.to_owned()),
+            }),
+            None => listed.and_then(|_| bail!("`origin` has no {reference}")),
+        }
+    }
+
+    /// As `refs/heads/NAME`.
+    pub fn default_branch(&self) -> Option<String> {
+        let listed = self
+            .run(self.git().args(["ls-remote", "--symref", "origin", "HEAD"]))
+            .ok()?;
+        Some(listed.strip_prefix("ref: ")?.split('\t').next()?.to_owned())
     }
 
     /// The parents that a commit names, even at the edge of a shallow clone.

@@ -1,16 +1,32 @@
 //! Turns a pull request or a workflow's event into a review, and a report into comments and alerts.
+//!
+//! | Part | Its job |
+//! | --- | --- |
+//! | `remote`, `client`, `error`, `pull` | where GitHub is, and talking to it |
+//! | `history` | fetching the commits to review, as objects |
+//! | `comments`, `scanning`, `delivery` | a report as threads, a summary and alerts |
+//! | `action`, `publish` | the two commands that tie these together |
 
+pub mod action;
+mod category;
 mod client;
+mod comments;
+mod delivery;
 mod error;
 mod history;
+mod publish;
 mod pull;
 mod remote;
+mod scanning;
 
 use anyhow::Result;
-pub use client::Client;
+pub use category::Category;
+use client::Client;
+pub use comments::Marker;
 use history::History;
+pub use publish::{Publication, publish};
 use pull::PullRequest;
-pub use remote::Remote;
+use remote::Remote;
 
 use crate::change::{Repo, Sides};
 

@@ -12,12 +12,12 @@ const PUBLIC_HOST: &str = "github.com";
 
 #[derive(Clone)]
 pub struct Remote {
-    pub(super) api: Url,
+    pub api: Url,
     /// The web address, with no final slash.
-    pub(super) server: String,
+    pub server: String,
     /// `owner/name`.
-    pub(super) repository: String,
-    pub(super) token: Option<SecretString>,
+    pub repository: String,
+    pub token: Option<SecretString>,
 }
 
 impl Remote {
@@ -52,7 +52,7 @@ impl Remote {
     }
 
     /// The path of the GraphQL endpoint, which is always taken to be on the API's host.
-    pub(super) fn graphql_path(&self) -> String {
+    pub fn graphql_path(&self) -> String {
         let named = env::var("GITHUB_GRAPHQL_URL").and_then(|url| Url::parse(&url).ok());
         match named.filter(|url| url.origin() == self.api.origin()) {
             Some(url) => url.path().to_owned(),
@@ -61,12 +61,12 @@ impl Remote {
     }
 
     /// Empty on github.com, and `/api/v3` on Enterprise Server.
-    pub(super) fn api_path(&self) -> &str {
+    pub fn api_path(&self) -> &str {
         self.api.path().trim_end_matches('/')
     }
 
     /// A page of the repository, such as `blob/COMMIT`.
-    pub(super) fn page(&self, rest: &str) -> String {
+    pub fn page(&self, rest: &str) -> String {
         format!("{}/{}/{rest}", self.server, self.repository)
     }
 }
@@ -145,7 +145,7 @@ fn is_repository_name(text: &str) -> bool {
 }
 
 /// Whether a name can stand in a URL's path as one part.
-pub(super) fn is_plain_name(name: &str) -> bool {
+pub fn is_plain_name(name: &str) -> bool {
     let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
     !matches!(name, "" | "." | "..") && name.bytes().all(plain)
 }

@@ -1,0 +1,59 @@
+//! Getting a verdict onto a pull request's head when this job's own result does not stand there.
+
+use git2::Oid;
+use http::Method;
+use serde_json::json;
+
+use crate::config::env;
+use crate::github::error::Result;
+use crate::github::{Category, Client};
+use crate::output::summary;
+use crate::report::{Report, Verdict};
+
+pub struct Status {
+    state: &'static str,
+    description: String,
+}
+
+impl Status {
+    pub fn of(report: &Report) -> Self {
+        Self {
+            state: match report.verdict() {
+                Verdict::Pass => "success",
+                Verdict::Fail => "failure",
+                Verdict::Incomplete => "error",
+            },
+            description: summary::outcome(report),
+        }
+    }
+
+    pub fn could_not_start() -> Self {
+        Self {
+            state: "error",
+            description: "The review could not start".to_owned(),
+        }
+    }
+
+    /// The newest status of a context replaces the earlier ones.
+    pub fn set(&self, client: &Client, commit: Oid, category: &Category) -> Result<()> {
+        let run = env::var("GITHUB_RUN_ID").and_then(|id| id.parse::<u64>().ok());
+        let status = json!({
+            "state": self.state,
+            "context": category.name().map_or("vetdiff".to_owned(), |name| format!("vetdiff/{name}")),
+            "description": summary::shortened(&self.description, 140),
+            "target_url": run.map(|id| client.remote.page(&format!("actions/runs/{id}"))),
+        });
+        client
+            .write(Method::POST, &format!("statuses/{commit}"), Some(&status))
+            .map(drop)
+    }
+}
+
+/// A failed job is replaced only by a new attempt of its own run. Another run's success, even under
+/// the same name, would just stand beside it.
+pub fn rerun(client: &Client, run: u64) -> Result<()> {
+    let route = format!("actions/runs/{run}/rerun-failed-jobs");
+    client
+        .write(Method::POST, &route, Some(&json!({})))
+        .map(drop)
+}
