@@ -1,0 +1,36 @@
+name: vetdiff
+
+on:
+  pull_request:
+  pull_request_review_comment:
+    types: [created, edited, deleted]
+  merge_group:
+
+permissions: {}
+
+jobs:
+  review:
+    # A skipped job counts as passed, so a reply must never run under the required check's name.
+    name: ${{ github.event.comment && 'vetdiff reply' || 'vetdiff' }}
+    if: ${{ !github.event.comment || contains(github.event.comment.body, '/vetdiff') }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    concurrency:
+      group: vetdiff-${{ github.event_name }}-${{ github.ref }}
+      cancel-in-progress: true
+    permissions:
+      contents: read
+      pull-requests: write # for the comments
+      actions: write # to run a failed check again after a dismissal
+    steps:
+      # The base's vetdiff does the review, so that a pull request cannot rewrite its own reviewer.
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          ref: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+          persist-credentials: false
+      - uses: ./ # zizmor: ignore[self-repository] `$/` would be the pull request's own version
+        with:
+          model: ${{ vars.VETDIFF_MODEL }}
+          base-url: ${{ vars.VETDIFF_BASE_URL }}
+          api-key: ${{ secrets.VETDIFF_API_KEY }}
+          exclude: fixtures/**
