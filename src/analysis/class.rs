@@ -127,10 +127,6 @@ impl Classes {
         self.0 & (1 << class as u32) != 0
     }
 
-    pub fn is_empty(self) -> bool {
-        self.0 == 0
-    }
-
     pub fn iter(self) -> impl Iterator<Item = Class> {
         CLASSES
             .iter()

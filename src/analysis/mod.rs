@@ -1,19 +1,25 @@
 //! The built-in analysis: syntax trees to one IR to flows, compared between base and head.
-#![allow(dead_code, unused_imports)]
 
+mod checks;
 mod class;
+mod compare;
+mod flow;
 mod ir;
 mod lower;
 mod outline;
+mod project;
+mod regex;
 mod spec;
 mod specs;
 pub mod text;
+mod words;
 mod workers;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 pub use outline::{FunctionSpan, Outline, outline};
+pub use words::is_test_path;
 
 use crate::change::Change;
 use crate::report::{Finding, Step};
@@ -65,16 +71,9 @@ pub enum Analysed {
 }
 
 /// Analyses the files of `change` that are to be reviewed or checked locally.
-pub fn analyse(change: &Change, _options: &Options) -> Outcome {
-    let coverage = change
-        .files
-        .iter()
-        .map(|file| (file.path.clone(), Analysed::Unsupported))
-        .collect();
-    Outcome {
-        coverage,
-        ..Outcome::default()
-    }
+pub fn analyse(change: &Change, options: &Options) -> Outcome {
+    let project = project::Project::new(change, options);
+    workers::run(|| compare::review(&project))
 }
 
 /// Whether `toml` is a valid spec. An error starts with `name` and the line.

@@ -44,6 +44,13 @@ impl Symbol {
     pub fn as_str(self) -> &'static str {
         &self.0.text
     }
+
+    pub fn lower_case(self) -> Self {
+        match self.bytes().any(|byte| byte.is_ascii_uppercase()) {
+            true => Self::new(&self.to_ascii_lowercase()),
+            false => self,
+        }
+    }
 }
 
 /// The symbol for a string literal, interned once.

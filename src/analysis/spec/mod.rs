@@ -1,12 +1,14 @@
 //! What the analysis knows of libraries: spec files, loaded into one tree of paths per language.
 
+mod library;
 mod rows;
 mod syntax;
 
 use anyhow::{Result, anyhow, bail};
 
+pub use library::{Library, PathId, Row};
 pub use rows::*;
-pub use syntax::{Inside, Many, Operand, Paths, Pattern, Segment, Slot, segments};
+pub use syntax::{Inside, Many, Operand, Paths, Segment, Slot, segments};
 
 use super::lower::LANGUAGES;
 

@@ -1,0 +1,112 @@
+//! Routes that lack the authentication that their siblings have.
+
+use rustc_hash::FxHashMap;
+
+use super::protections::{Check, Guarded};
+use crate::analysis::words::has_word;
+
+/// Routes that are open by their nature.
+const OPEN: &str = "login signin signup register registration logout signout health* ping status ready* live* version metrics webhook* \
+    hook* callback oauth* sso saml auth token forgot reset recover* verify confirm* activate public static robots favicon docs about \
+    home index contact subscribe unsubscribe captcha error errors feed rss sitemap invite* share* setup install guest anonymous";
+/// Words by which a handler shows that it looks at who is asking, in some way of its own.
+const OWN_CHECK: &str = "auth authenticat* authoriz* unauthorized forbidden currentuser requser requestuser getuser principal permission* \
+    signature hmac secret token apikey password loggedin can policy";
+
+/// Whether the route is open on purpose, by a mark or by what it is.
+pub fn is_meant_to_be_open(route: &Guarded<'_>) -> bool {
+    let path = route
+        .site
+        .code()
+        .split(['"', '\'', '`'])
+        .nth(1)
+        .unwrap_or_default();
+    let last_part = path
+        .rsplit('/')
+        .find(|part| part.starts_with(char::is_alphabetic))
+        .unwrap_or_default();
+    let own_name = route.name.rsplit(['.', '/']).next().unwrap_or_default();
+    route.has(Check::Public)
+        || has_word(last_part, OPEN)
+        || has_word(own_name, OPEN)
+        || has_word(path, "public webhook* auth oauth*")
+}
+
+fn has_own_check(route: &Guarded<'_>) -> bool {
+    let code = route.body.map(|body| body.code()).unwrap_or_default();
+    has_word(code, OWN_CHECK)
+        || [
+            "401",
+            "403",
+            "session[",
+            "session.get(",
+            "session.user",
+            "_SESSION",
+        ]
+        .iter()
+        .any(|sign| code.contains(sign))
+}
+
+#[derive(Default)]
+struct Family<'g, 'a> {
+    protected: Vec<&'g Guarded<'a>>,
+    open: Vec<&'g Guarded<'a>>,
+}
+
+/// Each route that lacks it, with how many siblings have it, and one of their checks.
+pub fn unprotected<'g, 'a>(all: &'g [Guarded<'a>]) -> Vec<(&'g Guarded<'a>, usize, &'a str)> {
+    let mut families = FxHashMap::<u64, Family<'g, 'a>>::default();
+    for (guarded, route) in all
+        .iter()
+        .filter_map(|guarded| Some((guarded, guarded.route?)))
+    {
+        let family = families.entry(route.group).or_default();
+        if guarded.has(Check::Identity) {
+            family.protected.push(guarded);
+        } else if !is_meant_to_be_open(guarded) {
+            family.open.push(guarded);
+        }
+    }
+    let reads = |route: &&Guarded<'a>| route.route.is_some_and(|route| route.only_reads);
+    let mut found = Vec::new();
+    for Family { protected, open } in families
+        .values()
+        .filter(|family| family.protected.len() >= 2)
+    {
+        let mut checks = protected.iter().flat_map(|sibling| &sibling.protections);
+        let Some(example) = checks.find(|own| matches!(own.check, Check::Identity | Check::Rights))
+        else {
+            continue;
+        };
+        for route in open.iter().filter(|route| !has_own_check(route)) {
+            // Many sites let anyone read and only members write, so a reader is compared with readers.
+            let count = |routes: &[&Guarded<'a>]| {
+                routes
+                    .iter()
+                    .copied()
+                    .filter(|other| reads(other) == reads(route))
+                    .count()
+            };
+            let stands_out = match reads(route) {
+                true => {
+                    count(protected) >= 1
+                        && count(protected) >= 2 * count(open) - 1
+                        && protected.len() >= 2 * open.len()
+                }
+                false => protected.len() > count(open) && count(protected) + 1 >= count(open),
+            };
+            // Middleware that no protected sibling has may be this route's own kind of check.
+            let is_wrapped = route.wrappers.iter().any(|wrapper| {
+                has_word(
+                    wrapper,
+                    "require* verify* check* ensure* guard* only access restrict*",
+                )
+            });
+            if stands_out && !is_wrapped {
+                found.push((*route, protected.len(), example.code));
+            }
+        }
+    }
+    found.sort_by_key(|(route, ..)| route.site.span);
+    found
+}

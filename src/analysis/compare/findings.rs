@@ -1,0 +1,415 @@
+//! From flaws to findings and leads: one for each place, anchored where the change caused it.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use rustc_hash::FxHashMap;
+
+use super::flaw::Flaw;
+use super::removals::Removal;
+use crate::analysis::flow::{Note, Verdict};
+use crate::analysis::project::{Project, Site};
+use crate::analysis::spec::SourceKind;
+use crate::analysis::words::quoted;
+use crate::analysis::{Lead, Outcome};
+use crate::change::ChangedFile;
+use crate::report::{Finding, Fix, Origin, Removed, Reviewer, Rule, Severity, Step};
+
+/// A call that holds a whole callback is flagged by its first lines.
+const MOST_FLAGGED_LINES: u32 = 8;
+
+pub struct Writer<'w, 'a> {
+    pub project: &'w Project<'a>,
+    /// The base's flows that a guard or a sanitizer stopped.
+    pub stopped: Vec<&'w Flaw<'a>>,
+    pub outcome: &'w mut Outcome,
+}
+
+impl<'a> Writer<'_, 'a> {
+    /// `flaws` come with whether each is old.
+    pub fn add_flaws(&mut self, flaws: &[(&Flaw<'a>, bool)]) {
+        // Several inputs of one function at one sink are one flaw.
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for &(flaw, is_old) in flaws {
+            let from = flaw
+                .input
+                .as_ref()
+                .map(|input| (&input.source.unit.path, &flaw.identity.source_function));
+            groups
+                .entry((&flaw.site.unit.path, flaw.site.span, flaw.rule, from))
+                .or_default()
+                .push((flaw, is_old));
+        }
+        let mut shown: Vec<_> = groups
+            .into_values()
+            .filter_map(|group| {
+                group.into_iter().min_by_key(|(flaw, is_old)| {
+                    (flaw.verdict, flaw.kind(), *is_old, &flaw.identity)
+                })
+            })
+            .collect();
+        let mut certain = FxHashMap::<_, usize>::default();
+        for (flaw, _) in shown.iter().filter(|(flaw, _)| {
+            flaw.verdict == Verdict::Flaw && flaw.kind() != Some(SourceKind::Api)
+        }) {
+            *certain.entry(sink_key(flaw)).or_default() += 1;
+        }
+        shown.retain(|(flaw, _)| {
+            flaw.verdict == Verdict::Flaw && flaw.kind() != Some(SourceKind::Api)
+                || !certain.contains_key(&sink_key(flaw))
+        });
+
+        let mut copies = FxHashMap::<String, u32>::default();
+        for (flaw, is_old) in shown {
+            let is_shared = certain.get(&sink_key(flaw)).is_some_and(|&count| count > 1);
+            let own = if is_shared {
+                handing_over(flaw)
+            } else {
+                flaw.site
+            };
+            match flaw.verdict {
+                Verdict::Doubtful(reason) if !is_old => self.add_lead(flaw, reason),
+                Verdict::Flaw => {
+                    let mut finding = self.finding(flaw, own, is_old);
+                    let copy = copies
+                        .entry(finding.identity.clone())
+                        .and_modify(|count| *count += 1)
+                        .or_default();
+                    finding.identity += &format!("\n{copy}");
+                    if self.project.change.file(&finding.path).is_some() || !is_old {
+                        self.outcome.findings.push(finding);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn add_lead(&mut self, flaw: &Flaw<'a>, reason: &str) {
+        let site = flaw
+            .sites()
+            .rev()
+            .find(|site| self.is_added(*site))
+            .unwrap_or(flaw.site);
+        let note = format!("{} It is not certain: {reason}.", flaw.message);
+        self.outcome.leads.push(Lead {
+            rule: flaw.rule.to_owned(),
+            path: site.unit.path.clone(),
+            line: site.line(),
+            note,
+            trace: trace(flaw),
+        });
+    }
+
+    pub fn is_added(&self, site: Site<'_>) -> bool {
+        self.project
+            .change
+            .file(&site.unit.path)
+            .is_some_and(|file| file.adds(flagged_lines(site)))
+    }
+
+    fn finding(&self, flaw: &Flaw<'a>, own: Site<'a>, is_old: bool) -> Finding {
+        // Where the change wrote no part of the flow, it took something away.
+        let written = std::iter::once(own)
+            .chain(flaw.sites().rev())
+            .find(|site| self.is_added(*site));
+        let taken = (!is_old && !self.is_added(own))
+            .then(|| self.lost_protection(flaw))
+            .flatten();
+        let site = if is_old { own } else { written.unwrap_or(own) };
+        let mut finding = new_finding(
+            flaw.rule,
+            &site.unit.path,
+            flagged_lines(site),
+            flaw.message.clone(),
+        );
+        if let Some((file, lines)) = taken
+            .or_else(|| {
+                (!is_old && written.is_none())
+                    .then(|| self.nearest_change(flaw))
+                    .flatten()
+            })
+            .filter(|(file, lines)| {
+                written.is_none()
+                    || !file
+                        .adds(file.head_line_of(*lines.start())..=file.head_line_of(*lines.start()))
+            })
+        {
+            place_at_removal(&mut finding, file, lines);
+        }
+        if (&finding.path, finding.line) != (&flaw.site.unit.path, flaw.site.line()) {
+            let file = if finding.path == flaw.site.unit.path {
+                String::new()
+            } else {
+                format!(" of {}", quoted(&flaw.site.unit.path))
+            };
+            finding.message = format!(
+                "{}, on line {}{file}.",
+                finding.message.trim_end_matches('.'),
+                flaw.site.line()
+            );
+        }
+        if finding.removed.is_some() {
+            finding.message += " The code that this change removes prevented that.";
+        } else if site == flaw.site && finding.line == site.line() {
+            finding.fix = fix(flaw);
+        }
+        if flaw.kind() == Some(SourceKind::Api) {
+            finding.severity = finding.severity.one_lower().min(Severity::Medium);
+        }
+        let id = &flaw.identity;
+        finding.identity = [id.path, &id.function, &id.code, &id.source_function].join("\n");
+        finding.origin = if is_old {
+            Origin::Preexisting
+        } else {
+            Origin::Introduced
+        };
+        finding.trace = trace(flaw);
+        finding
+    }
+
+    /// The lines of the base that made this flow harmless, if the change removed them.
+    fn lost_protection(&self, flaw: &Flaw<'a>) -> Option<(&'a ChangedFile, RangeInclusive<u32>)> {
+        let is_same = |old: &&&Flaw<'a>| {
+            (old.rule, old.identity.path, &old.identity.function)
+                == (flaw.rule, flaw.identity.path, &flaw.identity.function)
+        };
+        let mut protections = self
+            .stopped
+            .iter()
+            .filter(is_same)
+            .filter_map(|old| old.input.as_ref()?.protection);
+        protections.find_map(|site| {
+            let file = self
+                .project
+                .change
+                .file(self.project.renames.get(site.unit.path.as_str())?)?;
+            let function = site
+                .unit
+                .function_at(site.span)
+                .map(|id| site.unit.lines(site.unit.module[id].span));
+            // The test may survive, and lose the statement that left.
+            let later = file.hunks.iter().find(|hunk| {
+                !hunk.removed.is_empty()
+                    && hunk.removed.start > site.line()
+                    && function
+                        .as_ref()
+                        .is_some_and(|lines| lines.contains(&hunk.removed.start))
+            });
+            let lines = Some(flagged_lines(site))
+                .filter(|lines| file.removes(lines.clone()))
+                .or(later.map(|hunk| hunk.removed.start..=hunk.removed.start))?;
+            file.head.is_some().then_some((file, lines))
+        })
+    }
+
+    /// The change nearest to the flow: in a function that it passes, in one of its files, or failing
+    /// that in a file that one of those uses.
+    fn nearest_change(&self, flaw: &Flaw<'a>) -> Option<(&'a ChangedFile, RangeInclusive<u32>)> {
+        let candidates = flaw
+            .sites()
+            .filter_map(|site| Some((site, self.project.change.file(&site.unit.path)?)))
+            .flat_map(|(site, file)| {
+                let function = site
+                    .unit
+                    .function_at(site.span)
+                    .map(|id| site.unit.lines(site.unit.module[id].span));
+                file.hunks.iter().map(move |hunk| {
+                    let is_inside = function
+                        .as_ref()
+                        .is_some_and(|lines| lines.contains(&hunk.added.start));
+                    (
+                        (
+                            !is_inside,
+                            hunk.added.start > site.line(),
+                            hunk.added.start.abs_diff(site.line()),
+                        ),
+                        file,
+                        hunk,
+                    )
+                })
+            });
+        let nearest = candidates
+            .min_by_key(|(distance, ..)| *distance)
+            .map(|(_, file, hunk)| (file, hunk));
+        let is_used = |file: &&ChangedFile| {
+            let stem = file.path.rsplit(['/', '.']).nth(1).unwrap_or_default();
+            file.head.is_some()
+                && flaw
+                    .sites()
+                    .any(|site| crate::analysis::project::has_name(site.unit.text.as_str(), stem))
+        };
+        let (file, hunk) = nearest.or_else(|| {
+            self.project
+                .change
+                .files
+                .iter()
+                .filter(is_used)
+                .find_map(|file| Some((file, file.hunks.first()?)))
+        })?;
+        let last = hunk
+            .removed
+            .end
+            .min(hunk.removed.start + MOST_FLAGGED_LINES)
+            - 1;
+        (!hunk.removed.is_empty()).then_some((file, hunk.removed.start..=last))
+    }
+
+    pub fn add_removal(&mut self, file: &ChangedFile, removal: Removal<'_, 'a>) {
+        let survivor = removal.survivor;
+        let mut finding = new_finding(removal.rule, &file.path, 1..=1, removal.message);
+        place_at_removal(&mut finding, file, removal.lines);
+        // The comparison with its siblings may have found the same route.
+        let prefix = format!("{}\n{}\n", file.path, survivor.name);
+        let is_same = |other: &Finding| {
+            other.rule.starts_with("missing-") && other.identity.starts_with(&prefix)
+        };
+        if removal.is_doubtful {
+            let note = format!(
+                "{} It is not certain: the change adds something that may replace it.",
+                finding.message
+            );
+            return self.outcome.leads.push(Lead {
+                rule: finding.rule,
+                path: finding.path,
+                line: finding.line,
+                note,
+                trace: Vec::new(),
+            });
+        }
+        let same = self
+            .outcome
+            .findings
+            .iter()
+            .position(is_same)
+            .map(|index| self.outcome.findings.remove(index));
+        finding.identity = same.map_or_else(
+            || format!("{prefix}{}\n\n0", survivor.name),
+            |same| same.identity,
+        );
+        self.outcome.findings.push(finding);
+    }
+}
+
+fn sink_key<'a>(flaw: &Flaw<'a>) -> (u32, crate::analysis::ir::Span, &'static str) {
+    (flaw.site.unit.id, flaw.site.span, flaw.rule)
+}
+
+/// Where a flow enters a helper that many others share: the first call after its text is complete.
+fn handing_over<'a>(flaw: &Flaw<'a>) -> Site<'a> {
+    let steps = flaw.input.as_ref().map_or(&[][..], |input| &input.steps);
+    let built = steps
+        .iter()
+        .rposition(|(_, note)| *note == Note::Built)
+        .unwrap_or(0);
+    steps
+        .iter()
+        .skip(built)
+        .find(|(_, note)| matches!(note, Note::Passed(_)))
+        .map_or(flaw.site, |(site, _)| *site)
+}
+
+pub fn flagged_lines(site: Site<'_>) -> RangeInclusive<u32> {
+    let lines = site.lines();
+    *lines.start()..=*lines.end().min(&(lines.start() + 4 * MOST_FLAGGED_LINES))
+}
+
+fn new_finding(rule: &str, path: &str, lines: RangeInclusive<u32>, message: String) -> Finding {
+    let rule = Rule::named(rule).expect("the analysis reports only rules of the catalogue");
+    let end_line = *lines.end().min(&(lines.start() + MOST_FLAGGED_LINES - 1));
+    Finding {
+        end_line,
+        ..Finding::new(rule, Reviewer::Analysis, path, *lines.start(), message)
+    }
+}
+
+/// Moves the finding to where these lines of the base stood. A line that was rewritten is flagged as it is now.
+fn place_at_removal(finding: &mut Finding, file: &ChangedFile, lines: RangeInclusive<u32>) {
+    let hunk = file
+        .hunks
+        .iter()
+        .find(|hunk| hunk.removed.end > *lines.start() && !hunk.removed.is_empty());
+    let rewritten = hunk.filter(|hunk| {
+        hunk.removed.len() == hunk.added.len() && hunk.removed.contains(lines.start())
+    });
+    finding.path.clone_from(&file.path);
+    finding.line = rewritten.map_or_else(
+        || file.head_line_of(*lines.start()),
+        |hunk| hunk.added.start + lines.start() - hunk.removed.start,
+    );
+    finding.end_line = finding.line;
+    finding.removed = rewritten.is_none().then(|| Removed {
+        path: file.base_path().to_owned(),
+        line: *lines.start(),
+        end_line: *lines.end(),
+    });
+}
+
+fn trace(flaw: &Flaw<'_>) -> Vec<Step> {
+    let Some(input) = &flaw.input else {
+        return Vec::new();
+    };
+    let step = |site: Site<'_>, note| Step {
+        path: site.unit.path.clone(),
+        line: site.line(),
+        note,
+    };
+    let mut steps: Vec<Step> = Vec::new();
+    for &(site, note) in &input.steps {
+        let named = |verb: &str, name: &str| {
+            if name.is_empty() {
+                format!("{verb} a closure")
+            } else {
+                format!("{verb} {}", quoted(name))
+            }
+        };
+        let text = match note {
+            Note::Source if input.kind == SourceKind::Error => {
+                "the error is caught or read".to_owned()
+            }
+            Note::Source => format!("input comes from {}", quoted(site.code())),
+            Note::Assigned(name) => named("it is assigned to", &name),
+            Note::Built => "it is built into a string".to_owned(),
+            Note::Passed(name) => named("it is passed to", &name),
+            Note::Returned(name) => named("it is returned from", &name),
+        };
+        let is_on = |other: Site<'_>| other.unit == site.unit && other.line() == site.line();
+        let repeats = steps
+            .last()
+            .is_some_and(|last| last.path == site.unit.path && last.line == site.line());
+        if note == Note::Source
+            || !is_on(flaw.site) && (!repeats || matches!(note, Note::Passed(_)))
+        {
+            steps.push(step(site, text));
+        }
+    }
+    let sink = if input.sink_name.starts_with(char::is_alphabetic) {
+        format!("it reaches {}", quoted(&input.sink_name))
+    } else {
+        "it is used".to_owned()
+    };
+    steps.push(step(flaw.site, sink));
+    steps
+}
+
+/// The first of the row's edits that applies to the flagged code.
+fn fix(flaw: &Flaw<'_>) -> Option<Fix> {
+    let (site, text) = (flaw.site, &flaw.site.unit.text);
+    let lines = site.lines();
+    let whole = text.byte_range(lines.clone());
+    let old = text.lines(lines.clone());
+    let (start, code) = (site.span.start as usize - whole.start, site.code());
+    flaw.fix.iter().find_map(|fix| {
+        let found = code
+            .find(&fix.from)
+            .map(|at| start + at)
+            .or_else(|| old.find(&fix.from))?;
+        let text = [&old[..found], &fix.to, old.get(found + fix.from.len()..)?].concat();
+        Some(Fix {
+            line: *lines.start(),
+            end_line: *lines.end(),
+            text,
+            ..Fix::default()
+        })
+    })
+}

@@ -1,0 +1,279 @@
+//! One side's flaws in one form, whichever check found them, and what identifies each.
+
+use std::fmt::Write;
+
+use crate::analysis::checks::protections::{self, Guarded};
+use crate::analysis::checks::{credentials, purpose, siblings};
+use crate::analysis::flow::{Flow, Misuse, Note, Observed, Verdict};
+use crate::analysis::ir::{Expr, FuncId, Literal, Symbol};
+use crate::analysis::project::{Side, Site, Unit};
+use crate::analysis::spec::{Fix, SourceKind};
+use crate::analysis::words::{is_test_path, quoted};
+
+pub struct Flaw<'a> {
+    pub rule: &'static str,
+    pub site: Site<'a>,
+    pub verdict: Verdict,
+    pub message: String,
+    pub input: Option<Input<'a>>,
+    pub fix: &'static [Fix],
+    pub identity: Identity<'a>,
+}
+
+/// The input that makes a flow a flaw.
+pub struct Input<'a> {
+    pub kind: SourceKind,
+    pub source: Site<'a>,
+    pub function: Option<FuncId>,
+    pub steps: Vec<(Site<'a>, Note)>,
+    pub sink_name: Symbol,
+    pub protection: Option<Site<'a>>,
+}
+
+/// What a flaw is, without line numbers or local names.
+#[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Identity<'a> {
+    /// The file's name in the head.
+    pub path: &'a str,
+    pub function: String,
+    pub sink: Symbol,
+    pub code: String,
+    pub source_function: String,
+    pub source_key: String,
+}
+
+/// What one file's analysis found.
+#[derive(Default)]
+pub struct Analysis<'a> {
+    pub flaws: Vec<Flaw<'a>>,
+    pub guarded: Vec<Guarded<'a>>,
+    pub handlers: Vec<FuncId>,
+    pub uses: Vec<&'a str>,
+    pub stopped: Option<String>,
+}
+
+impl<'a> Analysis<'a> {
+    /// `may_lose_protection` asks for what protects every function, not only the routes.
+    pub fn of(
+        side: Side<'a>,
+        unit: &'a Unit,
+        observed: Observed<'a>,
+        may_lose_protection: bool,
+    ) -> Self {
+        let guarded = protections::guarded(unit, &observed, may_lose_protection);
+        let is_application = !observed.handlers.is_empty() || !observed.routes.is_empty();
+        let mut flaws: Vec<_> = observed
+            .flows
+            .iter()
+            .map(|flow| Flaw::of_flow(side, flow, is_application))
+            .collect();
+        flaws.extend(
+            observed
+                .misuses
+                .iter()
+                .filter_map(|misuse| Flaw::of_misuse(side, misuse)),
+        );
+        for site in credentials::compared_literals(unit) {
+            flaws.push(Flaw::new(
+                side,
+                "hardcoded-secret",
+                site,
+                "A credential is compared with a value that is written in the code.".to_owned(),
+            ));
+        }
+        for (route, count, example) in siblings::unprotected(&guarded) {
+            let message = format!(
+                "{} has no authentication, while {count} routes beside it have a check such as {}.",
+                quoted(&route.name),
+                quoted(example)
+            );
+            let mut flaw = Flaw::new(side, "missing-authentication", route.site, message);
+            flaw.site.span.end = route
+                .site
+                .code()
+                .find('\n')
+                .map_or(route.site.span.end, |length| {
+                    route.site.span.start + length as u32
+                });
+            (flaw.identity.function, flaw.identity.code) = (route.name.clone(), route.name.clone());
+            flaws.push(flaw);
+        }
+        if is_test_path(&unit.path) {
+            flaws.iter_mut().for_each(|flaw| {
+                flaw.verdict = flaw.verdict.max(Verdict::Doubtful("it is in test code"))
+            });
+        }
+        Self {
+            flaws,
+            guarded,
+            handlers: observed.handlers.into_iter().collect(),
+            uses: observed.uses.into_iter().collect(),
+            stopped: observed.stopped,
+        }
+    }
+}
+
+impl<'a> Flaw<'a> {
+    fn new(side: Side<'a>, rule: &'static str, site: Site<'a>, message: String) -> Self {
+        let identity = Identity {
+            path: side.head_path(site.unit),
+            function: place(site),
+            code: tokens(site),
+            ..Identity::default()
+        };
+        Self {
+            rule,
+            site,
+            verdict: Verdict::Flaw,
+            message,
+            input: None,
+            fix: &[],
+            identity,
+        }
+    }
+
+    fn of_flow(side: Side<'a>, flow: &Flow<'a>, is_application: bool) -> Self {
+        let (origin, steps) = (&flow.taint.origin, flow.taint.trace.steps());
+        let source = steps.first().map_or(origin.source, |(site, _)| *site);
+        let what = match origin.kind {
+            SourceKind::Remote => format!("Input from {}", quoted(source.code())),
+            SourceKind::Api => format!("The public function's parameter {}", quoted(source.code())),
+            SourceKind::Error => "The text of an internal error".to_owned(),
+            SourceKind::Stored => format!("Data from {}", quoted(source.code())),
+        };
+        let through = match &*flow.sink_name {
+            "" | "[]=" => String::new(),
+            name => format!(" through {}", quoted(name)),
+        };
+        let mut flaw = Self::new(
+            side,
+            flow.class.rule(),
+            flow.sink,
+            format!("{what} reaches {}{through}.", flow.class.destination()),
+        );
+        flaw.verdict = match origin.kind {
+            SourceKind::Api if is_application || is_tooling(&source.unit.path) => flow
+                .verdict
+                .max(Verdict::Doubtful("no request is known to reach it")),
+            _ => flow.verdict,
+        };
+        flaw.fix = flow.fix;
+        flaw.identity.sink = flow.sink_name;
+        for (site, _) in steps
+            .iter()
+            .filter(|(site, note)| *note == Note::Built && !flow.sink.contains(*site))
+        {
+            flaw.identity.code += &tokens(*site);
+        }
+        flaw.identity.source_function = place(source);
+        flaw.identity.source_key = origin.key();
+        flaw.input = Some(Input {
+            kind: origin.kind,
+            source,
+            function: origin.function,
+            steps,
+            sink_name: flow.sink_name,
+            protection: flow.taint.protection,
+        });
+        flaw
+    }
+
+    fn of_misuse(side: Side<'a>, misuse: &Misuse<'a>) -> Option<Self> {
+        if misuse.protective && !purpose::protects_something(misuse.site) {
+            return None;
+        }
+        let site = misuse
+            .secret
+            .filter(|_| &*misuse.rule == "hardcoded-secret")
+            .unwrap_or(misuse.site);
+        let mut flaw = Self::new(side, misuse.rule.as_str(), site, misuse.message.to_owned());
+        flaw.fix = misuse.fix;
+        if misuse.is_lead {
+            flaw.verdict = Verdict::Doubtful("this call is a flaw only in some uses");
+        }
+        Some(flaw)
+    }
+
+    /// Every place that it passes.
+    pub fn sites(&self) -> impl DoubleEndedIterator<Item = Site<'a>> {
+        self.input
+            .iter()
+            .flat_map(|input| &input.steps)
+            .map(|(site, _)| *site)
+            .chain([self.site])
+    }
+
+    pub fn kind(&self) -> Option<SourceKind> {
+        self.input.as_ref().map(|input| input.kind)
+    }
+}
+
+/// Whether the file serves the project's own developers.
+fn is_tooling(path: &str) -> bool {
+    const FOLDERS: &str = "script scripts tool tools build bin cmd hack example examples doc docs bench* migrations management tasks internal .*";
+    path.split('/')
+        .rev()
+        .skip(1)
+        .any(|folder| crate::analysis::words::is_among(folder, FOLDERS))
+}
+
+/// The function around the site. An anonymous one is named by the call that it is passed to.
+fn place(site: Site<'_>) -> String {
+    let unit = site.unit;
+    let Some(id) = unit.function_at(site.span) else {
+        return String::new();
+    };
+    let mut around = std::iter::successors(Some(id), |&id| unit.module[id].parent);
+    around
+        .find_map(|id| match unit.module[id].name.is_empty() {
+            false => Some(unit.qualified_name(id)),
+            true => route_before(unit, id),
+        })
+        .unwrap_or_default()
+}
+
+/// `get /users` for the function in `app.get("/users", …)`.
+fn route_before(unit: &Unit, id: FuncId) -> Option<String> {
+    const MOST_ARGUMENTS_BACK: usize = 40;
+    let span = unit.module[id].span;
+    unit.exprs_before(span.start)
+        .take(MOST_ARGUMENTS_BACK)
+        .find_map(|expr| match &unit.module[expr] {
+            Expr::Call { callee, args, .. } if unit.module.span(expr).contains(span) => {
+                match &unit.module[args.first()?.value] {
+                    Expr::Const(Literal::Str(path)) => Some(format!(
+                        "{} {path}",
+                        crate::analysis::project::last_name(&unit.module, *callee)?
+                    )),
+                    _ => None,
+                }
+            }
+            _ => None,
+        })
+}
+
+/// The code at the site, without layout, comments, styles of quoting or variables' names.
+fn tokens(site: Site<'_>) -> String {
+    const MOST: usize = 200;
+    let module = &site.unit.module;
+    let mut tokens = String::new();
+    for expr in site.unit.exprs_within(site.span).take(MOST) {
+        let _ = match &module[expr] {
+            Expr::Const(Literal::Str(text)) | Expr::Regex { pattern: text, .. } => {
+                write!(tokens, "{} ", text.split_whitespace().collect::<String>())
+            }
+            Expr::Const(literal) => write!(tokens, "{literal:?} "),
+            Expr::Call { callee, .. } => write!(
+                tokens,
+                "{}() ",
+                crate::analysis::project::last_name(module, *callee).unwrap_or_default()
+            ),
+            Expr::Field(_, name) if module.span(expr).start >= site.span.start => {
+                write!(tokens, ".{name} ")
+            }
+            Expr::Name(_) => write!(tokens, "_ "),
+            _ => Ok(()),
+        };
+    }
+    tokens
+}

@@ -1,0 +1,208 @@
+//! Code that survives a change and loses a check of identity, rights, origin or rate.
+
+use std::ops::{Range, RangeInclusive};
+
+use rustc_hash::FxHashMap;
+
+use crate::analysis::checks::protections::{Check, Guarded, Protection, check_named};
+use crate::analysis::checks::siblings::is_meant_to_be_open;
+use crate::analysis::project::{Unit, has_name};
+use crate::analysis::words::{has_word, is_test_path, quoted};
+use crate::change::{Change, ChangedFile, Text};
+
+/// Words on a line that applies a check to many routes at once.
+const APPLIES_WIDELY: &str = "use middleware* before* filter* interceptor* dependencies group mixin global* matcher* default*";
+
+pub struct Removal<'g, 'a> {
+    pub rule: &'static str,
+    /// What lost the check, in the head.
+    pub survivor: &'g Guarded<'a>,
+    /// Where the check stood in the base.
+    pub lines: RangeInclusive<u32>,
+    pub message: String,
+    /// The change adds something that may stand in for it.
+    pub is_doubtful: bool,
+}
+
+fn lines_of<'t>(
+    text: Option<&'t Text>,
+    range: &Range<u32>,
+) -> impl Iterator<Item = (u32, &'t str)> + use<'t> {
+    range
+        .clone()
+        .filter_map(move |number| Some((number, text?.line(number))))
+}
+
+fn removed_lines(file: &ChangedFile) -> impl Iterator<Item = (u32, &str)> {
+    file.hunks
+        .iter()
+        .flat_map(|hunk| lines_of(file.base.as_deref(), &hunk.removed))
+}
+
+fn added_lines(file: &ChangedFile) -> impl Iterator<Item = &str> {
+    file.hunks
+        .iter()
+        .flat_map(|hunk| lines_of(file.head.as_deref(), &hunk.added))
+        .map(|(_, line)| line)
+}
+
+/// A quick test, so that most changes need no analysis of their base.
+pub fn may_remove_protection(file: &ChangedFile, unit: &Unit) -> bool {
+    const HINTS: &str = "auth* login logged* signed* permi* perm role* admin* staff superuser secur* csrf xsrf csurf nonce referer limit* \
+        throttle* jwt token passport key guard* protect* require* can granted deny user acl bearer session";
+    let is_hint = |line: &str| {
+        has_word(line, HINTS)
+            || unit.library.named_protections.iter().any(|row| {
+                row.named
+                    .as_ref()
+                    .is_some_and(|named| named.is_match(line.trim().trim_start_matches('@')))
+            })
+    };
+    !is_test_path(&file.path)
+        && removed_lines(file).any(|(_, line)| is_hint(line) || line.trim_start().starts_with('@'))
+}
+
+pub fn removals<'g, 'a>(
+    change: &Change,
+    file: &ChangedFile,
+    base: &[Guarded<'a>],
+    head: &'g [Guarded<'a>],
+) -> Vec<Removal<'g, 'a>> {
+    let mut survivors = FxHashMap::<_, Vec<_>>::default();
+    head.iter().for_each(|guarded| {
+        survivors
+            .entry(guarded.name.as_str())
+            .or_default()
+            .push(guarded)
+    });
+    let mut removals: Vec<Removal<'g, 'a>> = Vec::new();
+    for before in base {
+        let namesakes = survivors
+            .get(before.name.as_str())
+            .map_or(&[][..], Vec::as_slice);
+        let now_at = file.head_line_of(before.site.line());
+        let Some(&after) = namesakes
+            .iter()
+            .min_by_key(|after| after.site.line().abs_diff(now_at))
+        else {
+            continue;
+        };
+        let is_lost = |own: &&Protection<'a>| own.check != Check::Public && !after.has(own.check);
+        let Some((lost, lines)) = before
+            .protections
+            .iter()
+            .filter(is_lost)
+            .find_map(|lost| Some((lost, where_removed(file, before, lost)?)))
+        else {
+            continue;
+        };
+        let rule = match lost.check {
+            Check::Identity => "missing-authentication",
+            Check::Rights => "missing-authorization",
+            Check::Csrf => "csrf-disabled",
+            Check::Limit | Check::Public => "removed-protection",
+        };
+        // One removed line that protected many routes is one flaw.
+        if removals.iter().any(|known| known.lines == lines) {
+            continue;
+        }
+        let name = if after.site.span.end == 0 {
+            "This file".to_owned()
+        } else {
+            quoted(&after.name)
+        };
+        let message = format!(
+            "{name} was protected by {}, which this change removes with nothing in its place.",
+            quoted(lost.code)
+        );
+        removals.push(Removal {
+            rule,
+            survivor: after,
+            lines,
+            message,
+            is_doubtful: may_be_replaced(change, file, before, after, lost),
+        });
+    }
+    removals
+}
+
+fn where_removed(
+    file: &ChangedFile,
+    before: &Guarded<'_>,
+    lost: &Protection<'_>,
+) -> Option<RangeInclusive<u32>> {
+    if let Some(span) = lost.span {
+        return Some(before.site.unit.lines(span)).filter(|lines| file.removes(lines.clone()));
+    }
+    let code = lost.code.lines().next()?;
+    let holding = removed_lines(file)
+        .filter(|(_, line)| has_name(line, code))
+        .map(|(number, _)| number);
+    let own = before.site.lines();
+    holding
+        .min_by_key(|number| (!own.contains(number), number.abs_diff(*own.start())))
+        .map(|number| number..=number)
+}
+
+fn may_be_replaced(
+    change: &Change,
+    file: &ChangedFile,
+    before: &Guarded<'_>,
+    after: &Guarded<'_>,
+    lost: &Protection<'_>,
+) -> bool {
+    let unit = after.site.unit;
+    let is_like = |line: &str| {
+        let check = check_named(
+            unit,
+            line.trim().replace("=>", "").trim_start_matches(['/', '{']),
+        );
+        check == Some(lost.check)
+            || matches!(
+                (check, lost.check),
+                (Some(Check::Rights), Check::Identity) | (Some(Check::Identity), Check::Rights)
+            )
+    };
+    let is_code = |other: &&ChangedFile| {
+        !is_test_path(&other.path) && crate::analysis::language_of(&other.path).is_some()
+    };
+    let mut added = change
+        .files
+        .iter()
+        .filter(is_code)
+        .flat_map(added_lines)
+        .filter(|line| {
+            !has_word(line, "import from") && !line.trim_start().starts_with(['#', '/', '*'])
+        });
+    let gained_wrapper = after.wrappers.iter().any(|wrapper| {
+        !before
+            .wrappers
+            .iter()
+            .any(|old| old.split('(').next() == wrapper.split('(').next())
+    });
+    // A check in a body may have moved into whatever the new lines call.
+    let was_rewritten = lost.is_in_body
+        && after.body.is_some_and(|body| {
+            body.unit == unit && file.adds(body.lines()) && gains_call(before, after)
+        });
+    let is_open = after.has(Check::Public)
+        || is_meant_to_be_open(after) && lost.check == Check::Identity && after.route.is_some();
+    is_open
+        || gained_wrapper
+        || was_rewritten
+        || added.any(|line| is_like(line) && (lost.is_in_body || has_word(line, APPLIES_WIDELY)))
+}
+
+fn gains_call(before: &Guarded<'_>, after: &Guarded<'_>) -> bool {
+    let Some((old, new)) = before.body.zip(after.body) else {
+        return false;
+    };
+    let module = &new.unit.module;
+    let calls = new
+        .unit
+        .exprs_within(new.span)
+        .filter(|&expr| matches!(module[expr], crate::analysis::ir::Expr::Call { .. }));
+    calls
+        .filter_map(|call| crate::analysis::project::last_name(module, call))
+        .any(|name| !has_name(old.code(), &name))
+}

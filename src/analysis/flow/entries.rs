@@ -1,0 +1,461 @@
+//! Recognising the functions that handle requests, and the routes that lead to them.
+
+use super::Interpreter;
+use super::calls::{Argument, Call};
+use super::observed::Route;
+use super::safety::{Chars, Safety};
+use super::taint::{Taint, hash};
+use super::value::{Closure, Data, Kind, Target, Value};
+use crate::analysis::class::{Class, Classes};
+use crate::analysis::ir::{
+    Entry as IrEntry, Expr, ExprId, FuncId, FunctionKind, Param, Part, Symbol,
+};
+use crate::analysis::project::Site;
+use crate::analysis::spec::{Binding, Entry, Middleware, PathId, Paths, Row, SourceKind};
+
+/// Flags that start with this carry a router's middleware, as code.
+const MIDDLEWARE: &str = "%use ";
+
+impl<'a> Interpreter<'a> {
+    /// The entry rows that the function matches. Its decorators' other rows apply on the way.
+    pub(super) fn entries_of(&mut self, closure: &Closure<'a>) -> Vec<&'static Entry> {
+        let function = closure.function();
+        let of_class = function
+            .class
+            .map(|class| &closure.unit.module[class].decorators[..])
+            .unwrap_or_default();
+        let mut entries = Vec::new();
+        let mut class_types = Vec::new();
+        for (&decorator, is_own) in function
+            .decorators
+            .iter()
+            .map(|own| (own, true))
+            .chain(of_class.iter().map(|other| (other, false)))
+        {
+            let (callee, call) = self.prepare_call(decorator);
+            let types = if callee.types.is_empty() && call.receiver.is_some() {
+                self.library().member(&[PathId::UNKNOWN], call.name)
+            } else {
+                callee.types.clone()
+            };
+            let rows: Vec<_> = self
+                .library()
+                .rows(&types)
+                .filter(|&(_, row)| self.row_applies(row, &call))
+                .collect();
+            self.report(&rows, &call);
+            class_types.extend(types.iter().filter(|_| !is_own));
+            for (_, row) in rows {
+                let is_meant = is_own
+                    || function.public
+                        && function.kind == FunctionKind::Method
+                        && function.decorators.is_empty();
+                match row {
+                    Row::Decorator(entry)
+                        if is_meant && self.fits(entry, closure, &class_types) =>
+                    {
+                        entries.push(entry);
+                        if is_own {
+                            self.add_route(entry, &call, Some(closure));
+                        }
+                    }
+                    Row::State(row) => self.state.flags.push(row.set),
+                    _ => {}
+                }
+            }
+        }
+        entries.extend(
+            self.library()
+                .entries
+                .iter()
+                .copied()
+                .filter(|entry| self.fits(entry, closure, &class_types)),
+        );
+        entries
+    }
+
+    pub(super) fn is_handler(&mut self, closure: &Closure<'a>) -> bool {
+        self.library()
+            .entries
+            .iter()
+            .any(|entry| self.fits(entry, closure, &[]))
+    }
+
+    fn fits(&mut self, entry: &Entry, closure: &Closure<'a>, class_decorators: &[PathId]) -> bool {
+        let (unit, function) = (closure.unit, closure.function());
+        let is_any = |paths: &Paths, types: &[PathId]| {
+            paths.iter().any(|path| {
+                unit.library
+                    .named(path)
+                    .is_some_and(|id| types.contains(&id))
+            })
+        };
+        if function.params.len() < entry.signature.len()
+            || entry.exported && !self.is_public(closure)
+        {
+            return false;
+        }
+        if !entry.method_of.is_empty() {
+            let Some(class) = self.owner(closure) else {
+                return false;
+            };
+            if !is_any(&entry.method_of, &self.class_info(class).types)
+                && !is_any(&entry.method_of, class_decorators)
+            {
+                return false;
+            }
+        }
+        let has_type = |this: &mut Self| {
+            function
+                .params
+                .iter()
+                .filter_map(|param| param.ty.as_ref())
+                .any(|ty| is_any(&entry.param_type, &this.type_name(unit, ty.name).types))
+        };
+        (entry.param_type.is_empty() || has_type(self))
+            && entry
+                .signature
+                .iter()
+                .zip(&function.params)
+                .all(|(pattern, param)| pattern.is_match(&param.name))
+            && entry
+                .name
+                .as_ref()
+                .is_none_or(|name| name.is_match(&function.name))
+            && entry
+                .file
+                .as_ref()
+                .is_none_or(|file| file.is_match(&unit.path))
+            && (entry.uses.is_empty() || uses_member(closure, &entry.uses))
+    }
+
+    /// A parameter's value in a function that these entries describe.
+    pub(super) fn entry_param(
+        &mut self,
+        closure: &Closure<'a>,
+        position: usize,
+        declared: Value<'a>,
+        entries: &[&'static Entry],
+    ) -> Value<'a> {
+        let param: &'a Param = &closure.function().params[position];
+        let site = Site {
+            unit: closure.unit,
+            span: param.span,
+        };
+        let module = &closure.unit.module;
+        let mut marks = Vec::new();
+        for &marker in param.decorators.iter().chain(
+            param
+                .default
+                .iter()
+                .filter(|&&default| matches!(module[default], Expr::Call { .. })),
+        ) {
+            let callee = match module[marker] {
+                Expr::Call { callee, .. } => callee,
+                _ => marker,
+            };
+            marks.extend(&self.type_name(closure.unit, callee).types);
+        }
+        marks.extend(&declared.types);
+        let marked = self.library().rows(&marks).find_map(|(_, row)| {
+            if let Row::Parameter(row) = row {
+                Some(&row.holds)
+            } else {
+                None
+            }
+        });
+        let is_frameworks = declared.has_library_type()
+            && !matches!(declared.kind, Kind::Text | Kind::List | Kind::Map)
+            && declared.targets.is_empty();
+        let by_entry = entries.iter().find_map(|entry| {
+            entry
+                .params
+                .get(position)
+                .or(entry.rest.as_ref().filter(|_| !is_frameworks))
+        });
+        let Some(binding) = marked.or(by_entry) else {
+            return declared;
+        };
+        let is_enforced =
+            closure.unit.traits().types_enforced || entries.iter().any(|entry| entry.typed);
+        let declared = if is_enforced || matches!(binding, Binding::Typed(_) | Binding::Declared) {
+            declared
+        } else {
+            declared.edit(|data| data.kind = Kind::Unknown)
+        };
+        let value = self.bound_to(binding, declared, param.name, site, Some(closure.id));
+        // A framework that builds the declared class takes only the fields that it has.
+        if is_enforced && value.kind == Kind::Object && !closure.unit.traits().types_enforced {
+            value.map_taints(&Taint::make_text)
+        } else {
+            value
+        }
+    }
+
+    pub(super) fn bound_to(
+        &mut self,
+        binding: &Binding,
+        declared: Value<'a>,
+        name: Symbol,
+        site: Site<'a>,
+        function: Option<FuncId>,
+    ) -> Value<'a> {
+        let mut taint = Taint::new(
+            SourceKind::Remote,
+            name,
+            hash((name, site.span)),
+            site,
+            function,
+        );
+        match binding {
+            Binding::Declared => return declared,
+            Binding::Typed(path) => {
+                let types = self
+                    .library()
+                    .named(path)
+                    .map(|id| self.library().with_supertypes(id))
+                    .unwrap_or_default();
+                let value = self.typed(
+                    Data {
+                        kind: Kind::Unknown,
+                        ..(*declared).clone()
+                    },
+                    &types,
+                    site,
+                );
+                return self.identified(value);
+            }
+            Binding::Input => {}
+            Binding::Structured => {
+                (taint.marks.structured, taint.marks.whole) =
+                    (declared.kind != Kind::Text, declared.kind != Kind::Text)
+            }
+            Binding::Segment => {
+                taint.checked = Safety::lacking(Chars::of("/"))
+                    .with(Safety::proving(Classes::of(&[Class::Redirect])))
+            }
+        }
+        declared.edit(|data| data.add_taints([taint]))
+    }
+
+    /// Passes what a handler returns to the rows that its entry names.
+    pub(super) fn respond(&mut self, expr: ExprId, value: &Value<'a>) {
+        if let Some(id) = self
+            .at
+            .responds_to
+            .and_then(|path| self.library().named(&path))
+            .filter(|_| value.is_tainted())
+        {
+            let response = Argument::of(self.state.settled(value), Some(expr));
+            let mut call = Call {
+                args: vec![response],
+                ..Call::new(self.site_of(expr), crate::analysis::ir::symbol!("return"))
+            };
+            self.call_library(&self.library().with_supertypes(id), &mut call);
+        }
+    }
+
+    /// Runs the handlers that a call registers.
+    pub(super) fn register(&mut self, entry: &'static Entry, call: &mut Call<'a>) {
+        if self.asking > 0 {
+            return;
+        }
+        let handlers = match &entry.handler {
+            Some(slot) => self.pick_values(slot, call),
+            None => call
+                .positional()
+                .last()
+                .map(|arg| arg.value.clone())
+                .into_iter()
+                .collect(),
+        };
+        let closures: Vec<_> = handlers
+            .iter()
+            .flat_map(|handler| std::iter::once(handler).chain(handler.children()))
+            .flat_map(|handler| handler.closures())
+            .cloned()
+            .collect();
+        if call.args.len() > 1 || !closures.is_empty() {
+            call.result = call.result.take().map(|result| {
+                if result.id == 0 {
+                    self.identified(result)
+                } else {
+                    result
+                }
+            });
+            self.add_route(entry, call, closures.last());
+        }
+        for closure in &closures {
+            // A handler in another file is analysed with that file, unless only this call shows it to be one.
+            let is_known =
+                closure.unit != self.root && closure.scope.is_none() && self.is_recognised(closure);
+            if !is_known
+                && self.fits(entry, closure, &[])
+                && self
+                    .registered
+                    .insert((closure.unit.id, closure.id, call.site.span))
+            {
+                self.analyse_function(closure, Some(entry));
+            }
+        }
+    }
+
+    fn is_recognised(&mut self, closure: &Closure<'a>) -> bool {
+        let params = self.declared_params(closure);
+        params
+            .iter()
+            .flatten()
+            .any(|param| self.library().holds_input(&param.types))
+            || self.is_handler(closure)
+    }
+
+    fn add_route(&mut self, entry: &Entry, call: &Call<'a>, handler: Option<&Closure<'a>>) {
+        if !entry.route.unwrap_or(entry.path.is_some())
+            || call.site.unit != self.root
+            || !self.observed.is_new(call.site, 0)
+        {
+            return;
+        }
+        let paths = entry
+            .path
+            .as_ref()
+            .map(|slot| self.pick_values(slot, call))
+            .unwrap_or_default();
+        let path = paths
+            .iter()
+            .flat_map(|path| std::iter::once(path).chain(path.children()))
+            .find_map(|path| path.text.as_deref())
+            .map(|path| path.replace('\0', "*"));
+        let router = call
+            .receiver
+            .as_ref()
+            .map(|receiver| self.state.latest(&receiver.value));
+        let flags = router
+            .iter()
+            .flat_map(|router| &router.flags)
+            .chain(&self.state.flags);
+        let mut middleware: Vec<_> = flags
+            .filter_map(|flag| flag.strip_prefix(MIDDLEWARE))
+            .map(Symbol::new)
+            .collect();
+        for argument in entry
+            .middleware
+            .as_ref()
+            .map(|slot| self.pick(slot, call))
+            .unwrap_or_default()
+        {
+            middleware.extend(self.middleware_code(&argument));
+        }
+        let class = handler
+            .filter(|_| entry.registered.is_empty())
+            .and_then(|handler| handler.function().class);
+        let router_name = call.receiver.as_ref().and_then(|receiver| {
+            crate::analysis::project::root_name(self.module(), receiver.expr?)
+        });
+        self.observed.routes.push(Route {
+            site: call.site,
+            verb: call.name,
+            path,
+            group: hash((
+                class,
+                router_name,
+                self.at.function.filter(|_| !entry.registered.is_empty()),
+            )),
+            handler: handler.map(|handler| (handler.unit, handler.id)),
+            middleware,
+            object: call.result.as_ref().map_or(0, |result| result.id),
+        });
+    }
+
+    /// How the code names a middleware argument. A list is each of its items.
+    fn middleware_code(&self, argument: &Argument<'a>) -> Vec<Symbol> {
+        const MOST_BYTES: usize = 300;
+        let unit = self.at.unit;
+        let exprs = match argument.expr.map(|expr| (expr, &unit.module[expr])) {
+            Some((_, Expr::List(entries))) => entries
+                .iter()
+                .map(|(IrEntry::Item(item) | IrEntry::Spread(item) | IrEntry::Pair(_, item))| *item)
+                .collect(),
+            other => Vec::from_iter(other.map(|(expr, _)| expr)),
+        };
+        let values = std::iter::once(&argument.value).chain(argument.value.children());
+        let of_values = values.flat_map(|value| {
+            let function = value.targets.iter().find_map(|target| {
+                if let Target::Function(closure) = target {
+                    Some(closure.function().name.as_str())
+                } else {
+                    None
+                }
+            });
+            value.as_str().into_iter().chain(function)
+        });
+        let written = exprs
+            .iter()
+            .map(|&expr| unit.code_of(expr))
+            .map(|code| &code[..code.floor_char_boundary(MOST_BYTES)]);
+        written
+            .chain(of_values)
+            .filter(|code| !code.is_empty())
+            .map(Symbol::new)
+            .collect()
+    }
+
+    pub(super) fn add_middleware(&mut self, row: &Middleware, call: &mut Call<'a>) {
+        let code: Vec<_> = self
+            .pick(&row.arg, call)
+            .iter()
+            .flat_map(|argument| self.middleware_code(argument))
+            .collect();
+        let object = call
+            .receiver
+            .as_ref()
+            .map_or(0, |receiver| receiver.value.id);
+        if let Some(route) = self
+            .observed
+            .routes
+            .iter_mut()
+            .rev()
+            .find(|route| object != 0 && route.object == object)
+        {
+            route.middleware.extend(&code);
+            call.result = call
+                .receiver
+                .as_ref()
+                .map(|receiver| receiver.value.clone());
+            return;
+        }
+        let flags: Vec<_> = code
+            .iter()
+            .map(|code| Symbol::new(&format!("{MIDDLEWARE}{code}")))
+            .collect();
+        self.set_flags(row.on.as_ref(), &flags, call);
+    }
+}
+
+/// Whether the function reads one of these members of its first parameter.
+fn uses_member(closure: &Closure<'_>, members: &[Symbol]) -> bool {
+    let (module, function) = (&closure.unit.module, closure.function());
+    let Some(param) = function.params.first() else {
+        return false;
+    };
+    let mut names = vec![param.name];
+    let mut found = false;
+    module.walk(
+        Part::Block(function.body.as_deref().unwrap_or_default()),
+        |_, expr| {
+            let is_param =
+                |id: ExprId| matches!(module[id], Expr::Name(name) if names.contains(&name));
+            match *expr {
+                Expr::Field(object, name) => found |= is_param(object) && members.contains(&name),
+                // Destructuring goes through a temporary.
+                Expr::Declare {
+                    name,
+                    value: Some(value),
+                    ..
+                } if is_param(value) => names.push(name),
+                _ => {}
+            }
+        },
+    );
+    found
+}

@@ -1,0 +1,401 @@
+//! Calling the project's own functions: in place when input is involved, by summary otherwise.
+
+use super::calls::{Call, SANITIZERS, VALIDATORS};
+use super::members::derive_all;
+use super::names::this_name;
+use super::taint::{Derivation, Note, Taint};
+use super::value::{Closure, Data, Kind, Target, Value};
+use super::{Activation, Interpreter, Question, STEPS_PER_CALL};
+use crate::analysis::ir::{FunctionKind, Literal, ParamKind, Stmt, Symbol};
+use crate::analysis::project::Site;
+use crate::analysis::words::has_word;
+
+const MOST_CALL_DEPTH: usize = 10;
+/// For input that can at most make a lead, and for constants.
+const MOST_WEAK_CALL_DEPTH: usize = 3;
+/// The largest function, in bytes, that is summarised from within none, one or two summaries.
+const SUMMARISED_BYTES: [u32; 3] = [4000, 1200, 500];
+/// A function this small is run in place for the sake of its constant arguments.
+const SMALL_BYTES: u32 = 500;
+
+impl<'a> Interpreter<'a> {
+    pub(super) fn call_function(
+        &mut self,
+        closure: &Closure<'a>,
+        call: &Call<'a>,
+        is_used: bool,
+    ) -> Value<'a> {
+        let function = closure.function();
+        if call.is_new && function.kind == FunctionKind::Function {
+            return self.construct_from_function(closure, call);
+        }
+        let closure = &Closure {
+            this: closure.this.as_ref().map(|this| self.state.settled(this)),
+            ..closure.clone()
+        };
+        let is_stub = function.class.is_some()
+            && matches!(function.body.as_deref(), Some([.., Stmt::Throw(_)] | []) if function.body.iter().flatten().count() <= 2);
+        let result = if function.body.is_none()
+            || is_stub
+                && function.kind != FunctionKind::Constructor
+                && !has_word(&function.name, "abort fail error throw raise deny redirect")
+        {
+            self.call_abstract(closure, call, is_used)
+        } else if self.is_worth_running(closure, call) && self.can_run(closure) {
+            self.run_in_place(closure, call)
+        } else {
+            self.by_summary(closure, call, is_used)
+        };
+        match &function.returns {
+            Some(ty) if is_used && result.kind != Kind::Results && !result.has_library_type() => {
+                self.with_type(result, closure.unit, ty, call.site)
+            }
+            _ => result,
+        }
+    }
+
+    /// `new Thing()`, where `Thing` is a plain function with a prototype.
+    fn construct_from_function(&mut self, closure: &Closure<'a>, call: &Call<'a>) -> Value<'a> {
+        let prototype = self
+            .global(closure.unit, closure.function().name)
+            .and_then(|function| function.field("prototype").cloned());
+        let object = Data {
+            kind: Kind::Object,
+            cells: prototype
+                .map(|prototype| prototype.cells.clone())
+                .unwrap_or_default(),
+            ..Data::default()
+        };
+        let object = self.identified(object.into());
+        if self.can_run(closure) {
+            self.run_in_place(
+                &Closure {
+                    this: Some(object.clone()),
+                    ..closure.clone()
+                },
+                call,
+            );
+        }
+        self.state.latest(&object)
+    }
+
+    fn call_abstract(&mut self, method: &Closure<'a>, call: &Call<'a>, is_used: bool) -> Value<'a> {
+        let carries_input = call.args.iter().any(|arg| self.carries_input(&arg.value));
+        let mut implementations = if carries_input && self.can_run(method) {
+            self.implementations(method)
+        } else {
+            Vec::new()
+        };
+        implementations.retain(|implementation| implementation != method);
+        if implementations.is_empty() {
+            return self.unknown_result(call);
+        }
+        for implementation in &mut implementations {
+            implementation.this = self.owner(implementation).map(|class| self.instance(class));
+        }
+        self.stack.push(method.clone());
+        let result = self.call_any(&implementations, call, is_used);
+        self.stack.pop();
+        result
+    }
+
+    fn carries_input(&self, value: &Value<'a>) -> bool {
+        value.any(&|value| {
+            value.taints.iter().any(Taint::is_strong)
+                || self.library().holds_input(&value.types) && value.kind != Kind::Static
+        })
+    }
+
+    fn is_worth_running(&self, closure: &Closure<'a>, call: &Call<'a>) -> bool {
+        let function = closure.function();
+        let operands = || call.args.iter().map(|arg| &arg.value).chain(&closure.this);
+        if closure.scope.is_some() || operands().any(|value| self.carries_input(value)) {
+            return true;
+        }
+        let is_small = function.span.end - function.span.start < SMALL_BYTES;
+        let constructs = function.kind == FunctionKind::Constructor;
+        let tells_more = |value: &Value<'a>| {
+            value.is_tainted() && closure.unit == self.at.unit
+                || value.closures().next().is_some()
+                || is_small && !value.constants.is_empty()
+                || (is_small || constructs)
+                    && (value.has_library_type()
+                        || matches!(value.targets.first(), Some(Target::Instance(_))))
+        };
+        // An anonymous function that is called where it stands is plain code.
+        call.site.contains(closure.site())
+            || self.stack.len() + usize::from(self.summarising) < MOST_WEAK_CALL_DEPTH
+                && call.args.iter().any(|arg| tells_more(&arg.value))
+    }
+
+    pub(super) fn can_run(&mut self, closure: &Closure<'a>) -> bool {
+        // Every call in the function under analysis gets steps of its own, so padding hides nothing.
+        if self.stack.len() <= 1 && self.asking == 0 {
+            let spent = self.steps - self.root_start;
+            self.calls_end = self.steps
+                + if spent < 4 * STEPS_PER_CALL {
+                    STEPS_PER_CALL
+                } else {
+                    STEPS_PER_CALL / 25
+                };
+        }
+        self.steps < self.calls_end
+            && self.recursion < super::MOST_RECURSION / 2
+            && self.stack.len() < MOST_CALL_DEPTH
+            && self
+                .stack
+                .iter()
+                .filter(|running| *running == closure)
+                .count()
+                < 2
+    }
+
+    pub(super) fn run_in_place(&mut self, closure: &Closure<'a>, call: &Call<'a>) -> Value<'a> {
+        let name = closure.function().name;
+        let params = self.bind_arguments(closure, call);
+        let unjudged = self.unjudged;
+        let mut result = self.activate(closure, params, None);
+        // Its name says that it protects, and its body does things that the analysis cannot judge.
+        if self.unjudged > unjudged && !self.state.dead {
+            if has_word(&name, VALIDATORS) && result.truth() != Some(true) {
+                result = result.edit(|data| {
+                    let shown = data.proof.take();
+                    self.doubt_after_validator(call, data);
+                    data.proof = data.proof.take().or(shown);
+                });
+            }
+            if has_word(&name, SANITIZERS) {
+                result = result.map_taints(&Taint::doubt);
+            }
+        }
+        result
+    }
+
+    fn bind_arguments(&mut self, closure: &Closure<'a>, call: &Call<'a>) -> Vec<Option<Value<'a>>> {
+        let function = closure.function();
+        let passed = |this: &Self, value: &Value<'a>| match closure.scope.is_some()
+            && function.name.is_empty()
+        {
+            true => value.clone(),
+            false => this.noted(value.clone(), call.site, Note::Passed(function.name)),
+        };
+        let mut positional = call.positional().peekable();
+        let is_declared = |name: Symbol| function.params.iter().any(|param| param.name == name);
+        let mut values = Vec::new();
+        for param in &function.params {
+            let value = match param.kind {
+                ParamKind::Rest => {
+                    let mut rest = (*Value::list([])).clone();
+                    for arg in positional.by_ref() {
+                        if arg.is_spread {
+                            rest.add_to_rest(passed(self, &arg.value))
+                        } else {
+                            rest.push(passed(self, &arg.value))
+                        }
+                    }
+                    Some(rest.into())
+                }
+                ParamKind::RestNamed => {
+                    let mut rest = Data {
+                        kind: Kind::Map,
+                        ..Data::default()
+                    };
+                    for (name, arg) in call
+                        .args
+                        .iter()
+                        .filter_map(|arg| Some((arg.name?, arg)))
+                        .filter(|(name, _)| !is_declared(*name))
+                    {
+                        match arg.is_spread {
+                            true => self.extend(&mut rest, &arg.value, call.site),
+                            false => rest
+                                .set(Literal::Str(name.as_str().into()), passed(self, &arg.value)),
+                        }
+                    }
+                    Some(rest.into())
+                }
+                ParamKind::Plain => {
+                    let by_name = call.args.iter().find(|arg| {
+                        arg.name.is_some_and(|name| {
+                            name == param.name || Some(&*name) == param.name.strip_prefix('$')
+                        })
+                    });
+                    let arg = by_name.or_else(|| {
+                        positional
+                            .next_if(|arg| !arg.is_spread)
+                            .or_else(|| positional.peek().copied())
+                    });
+                    let spread = call
+                        .args
+                        .iter()
+                        .find(|arg| arg.is_spread && arg.name.is_some());
+                    arg.map(|arg| passed(self, &arg.value)).or_else(|| {
+                        spread.map(|map| {
+                            self.index(&map.value, &Value::string(&param.name), call.site)
+                        })
+                    })
+                }
+            };
+            let site = Site {
+                unit: closure.unit,
+                span: param.span,
+            };
+            values.push(match (value, &param.ty) {
+                (Some(value), Some(ty))
+                    if param.kind == ParamKind::Plain && !value.has_library_type() =>
+                {
+                    Some(self.with_type(value, closure.unit, ty, site))
+                }
+                (value, _) => value,
+            });
+        }
+        values
+    }
+
+    /// Runs the function's body. A parameter without a value takes its default.
+    pub(super) fn activate(
+        &mut self,
+        closure: &Closure<'a>,
+        params: Vec<Option<Value<'a>>>,
+        responds_to: Option<Symbol>,
+    ) -> Value<'a> {
+        let function = closure.function();
+        let frame = self.fresh_id();
+        let activation = Activation {
+            function: Some(closure.id),
+            scope: closure.scope.clone(),
+            responds_to,
+            ..Activation::new(closure.unit, frame)
+        };
+        self.stack.push(closure.clone());
+        self.recursion += 4;
+        let (result, _) = self.within(activation, |this| {
+            closure
+                .this
+                .iter()
+                .for_each(|receiver| this.state.set(frame, this_name(), receiver.clone()));
+            for (param, value) in function.params.iter().zip(params) {
+                let value = value.or_else(|| param.default.map(|default| this.eval(default)));
+                this.state.set(frame, param.name, value.unwrap_or_default());
+            }
+            this.run(function.body.as_deref().unwrap_or_default());
+            this.return_value(Value::constant(Literal::Null));
+            let (state, result) = std::mem::take(&mut this.at.returned);
+            this.state = state;
+            if this.asking == 0 && closure.unit == this.root && this.analysed.contains(&closure.id)
+            {
+                this.analyse_created();
+            }
+            this.at.yielded.take().map_or(result, Value::list_of)
+        });
+        self.recursion -= 4;
+        self.stack.pop();
+        self.state.drop_frame(frame);
+        result
+    }
+
+    /// The parameters as their declarations describe them.
+    pub(super) fn declared_params(&mut self, closure: &Closure<'a>) -> Vec<Option<Value<'a>>> {
+        let declared = closure.function().params.iter().map(|param| {
+            let site = Site {
+                unit: closure.unit,
+                span: param.span,
+            };
+            let ty = param.ty.as_ref().filter(|_| param.kind == ParamKind::Plain);
+            Some(ty.map_or_else(Value::unknown, |ty| {
+                self.with_type(Value::unknown(), closure.unit, ty, site)
+            }))
+        });
+        declared.collect()
+    }
+
+    fn by_summary(&mut self, closure: &Closure<'a>, call: &Call<'a>, is_used: bool) -> Value<'a> {
+        let function = closure.function();
+        let size = function.span.end - function.span.start;
+        // Even an unused call matters if it never returns.
+        let matters = is_used || size < SMALL_BYTES && function.kind != FunctionKind::Constructor;
+        let is_affordable = SUMMARISED_BYTES
+            .get(usize::from(self.summarising))
+            .is_some_and(|&most| size <= most);
+        let summary = (matters && is_affordable)
+            .then(|| self.summary(closure))
+            .flatten();
+        if summary
+            .as_ref()
+            .is_some_and(|summary| summary.flags.contains(&never_returns()))
+        {
+            self.state.leave();
+            return Value::unknown();
+        }
+        let mut result = summary.unwrap_or_default();
+        // Each call of `param(name)` is a different piece of input.
+        if let Some(key) = call.key().filter(|_| !result.taints.is_empty()) {
+            result = result.edit(|data| {
+                data.taints = data
+                    .taints
+                    .iter()
+                    .map(|taint| taint.derive(Derivation::Member(key), 0, call.site))
+                    .collect()
+            });
+        }
+        let lost: Vec<_> = call
+            .args
+            .iter()
+            .flat_map(|arg| {
+                derive_all(
+                    &arg.value.deep_taints(),
+                    Derivation::Through(call.name),
+                    0,
+                    call.site,
+                )
+            })
+            .collect();
+        self.unjudged += u32::from(!lost.is_empty());
+        let result = self
+            .noted(result, call.site, Note::Returned(function.name))
+            .edit(|data| {
+                // A method may be overridden, and a function's switch is often a setting.
+                if data.kind != Kind::Text {
+                    data.widen();
+                }
+                data.add_taints(lost.into_iter().map(|mut taint| {
+                    taint.doubt();
+                    taint
+                }));
+            });
+        if result.id == 0 {
+            result
+        } else {
+            self.identified(result)
+        }
+    }
+
+    fn summary(&mut self, closure: &Closure<'a>) -> Option<Value<'a>> {
+        self.answer(
+            closure.unit,
+            Question::Summary(closure.id, self.summarising),
+            |this| {
+                let plain = Closure::plain(closure.unit, closure.id);
+                let plain = Closure {
+                    this: this.owner(&plain).map(|class| this.instance(class)),
+                    ..plain
+                };
+                let params = this.declared_params(&plain);
+                let result = this.activate(&plain, params, None);
+                Some(if this.state.dead {
+                    Data {
+                        flags: vec![never_returns()],
+                        ..Data::default()
+                    }
+                    .into()
+                } else {
+                    result
+                })
+            },
+        )
+    }
+}
+
+fn never_returns() -> Symbol {
+    crate::analysis::ir::symbol!("%never returns")
+}

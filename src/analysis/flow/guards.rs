@@ -1,0 +1,479 @@
+//! What tests show about input.
+//!
+//! A test yields a value with a proof: the facts that hold if it is true, and if it is false. A branch
+//! adds them to its state, so when the failing branch leaves, the rest of the code keeps the facts.
+
+use std::rc::Rc;
+
+use super::Interpreter;
+use super::judge::fixes_host;
+use super::safety::{Chars, Fact, Proof, Safety, add_facts};
+use super::state::State;
+use super::taint::{Derivation, Taint};
+use super::value::{HOLE, Kind, Value, is_true};
+use crate::analysis::class::{Class, Classes};
+use crate::analysis::ir::{Literal, Operator, Symbol, symbol};
+use crate::analysis::project::Site;
+use crate::analysis::words::ends_with_word;
+
+pub(super) const URLS: Classes = Classes::of(&[Class::Ssrf, Class::Redirect, Class::Cors]);
+const PATHS: Classes = Classes::of(&[Class::Path, Class::Inclusion]);
+
+/// Marks the result of `index-of`, whose proof is about the item being found.
+fn position_flag() -> Symbol {
+    symbol!("%position")
+}
+
+impl<'a> Interpreter<'a> {
+    /// Goes on where `test` is true, and returns the state where it is false.
+    pub(super) fn branch(&mut self, test: &Value<'a>) -> State<'a> {
+        match test.truth().filter(|_| !self.distrusts_constants) {
+            Some(true) => return State::dead(),
+            Some(false) => return self.state.leave(),
+            None => {}
+        }
+        let mut failed = self.state.clone();
+        if test.proof.is_some() || !test.taints.is_empty() {
+            let proof = self.proof_of(
+                test,
+                test.taints
+                    .first()
+                    .map_or(self.site(Default::default()), |taint| taint.trace.site),
+            );
+            self.state.learn(&proof.if_true);
+            failed.learn(&proof.if_false);
+        }
+        failed
+    }
+
+    /// What the value's truth shows. Input that is false is empty, and so harmless.
+    pub(super) fn proof_of(&self, value: &Value<'a>, site: Site<'a>) -> Proof<'a> {
+        let mut proof = value.proof.as_deref().cloned().unwrap_or_default();
+        if value.kind != Kind::Object {
+            add_facts(
+                &mut proof.if_false,
+                &self.facts(&value.taints, Safety::HARMLESS, site),
+            );
+            // A URL without a host stays on this site, unless a browser reads it more leniently.
+            add_facts(
+                &mut proof.if_false,
+                &self.facts_of_originals(
+                    &hosts(value),
+                    Safety::doubting(Class::Redirect.into()),
+                    site,
+                ),
+            );
+        }
+        proof
+    }
+
+    pub(super) fn not(&self, value: &Value<'a>, site: Site<'a>) -> Value<'a> {
+        value.truth().map_or_else(
+            || Value::test(self.proof_of(value, site).negated()),
+            |truth| Value::boolean(!truth),
+        )
+    }
+
+    pub(super) fn facts(
+        &self,
+        taints: &[Taint<'a>],
+        safety: Safety,
+        site: Site<'a>,
+    ) -> Vec<Fact<'a>> {
+        taints
+            .iter()
+            .map(|taint| Fact {
+                token: taint.origin.token,
+                safety,
+                site,
+            })
+            .collect()
+    }
+
+    /// Facts that hold of the input, and of what it was parsed, resolved or cut from.
+    pub(super) fn facts_of_originals(
+        &self,
+        taints: &[Taint<'a>],
+        safety: Safety,
+        site: Site<'a>,
+    ) -> Vec<Fact<'a>> {
+        let mut facts = Vec::new();
+        for origin in taints.iter().map(|taint| &taint.origin) {
+            let mut climbs = true;
+            for origin in origin.lineage().take_while(|origin| {
+                std::mem::replace(
+                    &mut climbs,
+                    matches!(origin.step, Derivation::Through(_)) || is_host(origin.step),
+                )
+            }) {
+                facts.push(Fact {
+                    token: origin.token,
+                    safety,
+                    site,
+                });
+            }
+        }
+        facts
+    }
+
+    /// The facts that hold when `value` is one of some values that the program chose.
+    fn facts_of_choice(&self, value: &Value<'a>, site: Site<'a>) -> Vec<Fact<'a>> {
+        let mut facts = self.facts(&value.taints, Safety::HARMLESS, site);
+        facts.extend(self.facts_of_originals(&hosts(value), Safety::proving(URLS), site));
+        // `commonpath([base, path]) == base`, `path.parent == base`.
+        let is_folder = |taint: &&Taint<'a>| {
+            taint.marks.normalised
+                && matches!(taint.origin.step, Derivation::Through(name) if crate::analysis::words::has_word(&name, "common* parent* dir*"))
+        };
+        facts.extend(
+            self.facts_of_originals(
+                &value
+                    .taints
+                    .iter()
+                    .filter(is_folder)
+                    .cloned()
+                    .collect::<Vec<_>>(),
+                Safety::proving(PATHS),
+                site,
+            ),
+        );
+        facts
+    }
+
+    pub(super) fn equals(
+        &mut self,
+        left: &Value<'a>,
+        right: &Value<'a>,
+        site: Site<'a>,
+    ) -> Value<'a> {
+        if let Some(equal) = fold_equality(left, right) {
+            return Value::boolean(equal);
+        }
+        let (value, other) =
+            if left.constants.is_empty() && (left.is_tainted() || !right.is_tainted()) {
+                (left, right)
+            } else {
+                (right, left)
+            };
+        if value.flags.contains(&position_flag()) {
+            return match other.single() {
+                Some(Literal::Int(0)) => value.cell(&Literal::Int(0)).cloned().unwrap_or_default(),
+                Some(Literal::Int(-1) | Literal::Bool(false)) => {
+                    Value::test(self.proof_of(value, site).negated())
+                }
+                _ => Value::of_kind(Kind::Boolean),
+            };
+        }
+        let mut proof = match other.single() {
+            Some(Literal::Null | Literal::Bool(false) | Literal::Int(0)) => {
+                self.proof_of(value, site).negated()
+            }
+            Some(Literal::Bool(true) | Literal::Int(1)) => {
+                value.proof.as_deref().cloned().unwrap_or_default()
+            }
+            Some(Literal::Str(text)) if text.is_empty() => self.proof_of(value, site).negated(),
+            Some(Literal::Str(text)) if &**text == "__proto__" => Proof {
+                if_false: self.facts(
+                    &value.taints,
+                    Safety::proving(Class::Prototype.into()),
+                    site,
+                ),
+                ..Proof::default()
+            },
+            _ => Proof::default(),
+        };
+        if !other.is_tainted() && other.truth() != Some(false) {
+            add_facts(&mut proof.if_true, &self.facts_of_choice(value, site));
+        }
+        for (value, other) in [(value, other), (other, value)]
+            .into_iter()
+            .filter(|_| other.is_tainted())
+        {
+            // `basename(name) == name`, and a URL's host against the request's.
+            if let Some(safety) = other.taints.iter().map(Taint::safety).reduce(Safety::meet) {
+                add_facts(&mut proof.if_true, &self.facts(&value.taints, safety, site));
+            }
+            add_facts(
+                &mut proof.if_true,
+                &self.facts_of_originals(&hosts(value), Safety::proving(URLS), site),
+            );
+        }
+        Value::test(proof)
+    }
+
+    pub(super) fn is_of_type(
+        &self,
+        value: &Value<'a>,
+        ty: &Value<'a>,
+        site: Site<'a>,
+    ) -> Value<'a> {
+        let facts = |classes| self.facts(&value.taints, Safety::proving(classes), site);
+        Value::test(match ty.kind {
+            Kind::Number | Kind::Boolean => Proof {
+                if_true: facts(Classes::ALL),
+                ..Proof::default()
+            },
+            Kind::Text => Proof {
+                if_true: facts(Safety::TEXT),
+                ..Proof::default()
+            },
+            Kind::Map => Proof {
+                if_false: facts(Safety::TEXT),
+                ..Proof::default()
+            },
+            _ => Proof::default(),
+        })
+    }
+
+    pub(super) fn contains(
+        &mut self,
+        whole: &Value<'a>,
+        item: &Value<'a>,
+        site: Site<'a>,
+    ) -> Value<'a> {
+        let whole = &self.state.latest(whole);
+        if let Some((text, part)) = whole.as_str().zip(item.as_str()) {
+            return Value::boolean(text.contains(part));
+        }
+        let mut proof = Proof::default();
+        if item.is_tainted()
+            && whole.taints.is_empty()
+            && whole.key_taints.is_empty()
+            && (whole.kind == Kind::Map || !whole.is_tainted())
+        {
+            proof.if_true = self.facts_of_choice(item, site);
+            if whole.any(&|entry| entry.as_str() == Some("__proto__")) {
+                proof.if_false =
+                    self.facts(&item.taints, Safety::proving(Class::Prototype.into()), site);
+            }
+        }
+        for part in item.constants.iter().filter_map(super::strings::text_of) {
+            let mut safety = Safety::lacking(absent_without(&part));
+            if &*part == "__proto__" {
+                safety = Safety::proving(Class::Prototype.into());
+            }
+            add_facts(
+                &mut proof.if_false,
+                &self.facts_of_originals(&whole.taints, safety, site),
+            );
+        }
+        // `base in path.parents`.
+        if !item.is_tainted() && item.constants.is_empty() {
+            let resolved: Vec<_> = whole
+                .taints
+                .iter()
+                .filter(|taint| taint.marks.normalised)
+                .collect();
+            let parents = resolved
+                .iter()
+                .flat_map(|taint| taint.origin.lineage().take(2));
+            proof.if_true.extend(parents.map(|origin| Fact {
+                token: origin.token,
+                safety: Safety::proving(PATHS),
+                site,
+            }));
+        }
+        Value::test(proof)
+    }
+
+    pub(super) fn contains_any(
+        &self,
+        text: &Value<'a>,
+        characters: &Value<'a>,
+        site: Site<'a>,
+    ) -> Value<'a> {
+        let absent = Chars::of(characters.as_str().unwrap_or_default());
+        Value::test(Proof {
+            if_false: self.facts(&text.taints, Safety::lacking(absent), site),
+            ..Proof::default()
+        })
+    }
+
+    pub(super) fn position_of(
+        &mut self,
+        whole: &Value<'a>,
+        item: &Value<'a>,
+        site: Site<'a>,
+    ) -> Value<'a> {
+        let (found, at_start) = (
+            self.contains(whole, item, site),
+            self.starts_with(whole, item, site),
+        );
+        found.widened().edit(|data| {
+            data.kind = Kind::Number;
+            data.proof.clone_from(&found.proof);
+            data.flags.push(position_flag());
+            data.set(Literal::Int(0), at_start);
+        })
+    }
+
+    pub(super) fn starts_with(
+        &self,
+        value: &Value<'a>,
+        prefix: &Value<'a>,
+        site: Site<'a>,
+    ) -> Value<'a> {
+        if let Some((text, prefix)) = value.as_str().zip(prefix.as_str()) {
+            return Value::boolean(text.starts_with(prefix));
+        }
+        if prefix.deep_taints().iter().any(|taint| {
+            !taint.safety().proved.has(Class::Path) && taint.is_strong() && taint.before.is_none()
+        }) {
+            return Value::of_kind(Kind::Boolean);
+        }
+        let text = prefix
+            .text
+            .as_deref()
+            .or_else(|| prefix.children().next()?.text.as_deref())
+            .unwrap_or(HOLE);
+        let resolved: Vec<_> = value
+            .taints
+            .iter()
+            .filter(|taint| taint.marks.normalised)
+            .cloned()
+            .collect();
+        let lacking = |absent| self.facts(&value.taints, Safety::lacking(absent), site);
+        let mut proof = Proof::default();
+        match text {
+            "/" => {
+                (proof.if_true, proof.if_false) = (
+                    lacking(Chars::LEADING_SCHEME),
+                    lacking(Chars::LEADING_SLASH | Chars::LEADING_SLASHES),
+                )
+            }
+            "//" => proof.if_false = lacking(Chars::LEADING_SLASHES),
+            // A relative path that has been resolved can only climb at its start.
+            _ if text.starts_with("..") => {
+                proof.if_false = self.facts_of_originals(
+                    &resolved,
+                    Safety::lacking(Chars::DOT_DOT | Chars::LEADING_SLASH)
+                        .with(Safety::doubting(PATHS)),
+                    site,
+                )
+            }
+            "'" | "\"" => {
+                proof.if_true =
+                    self.facts(&value.taints, Safety::doubting(Class::Code.into()), site)
+            }
+            _ => {
+                // Without a separator, `/srv/files` also admits `/srv/files-private`.
+                let has_boundary = value.kind == Kind::Object
+                    || text.ends_with(['/', '\\'])
+                    || text != HOLE && text.ends_with(HOLE)
+                    || prefix.kind == Kind::Text
+                        && text == HOLE
+                        && prefix.constants.is_empty()
+                        && site.code().contains('+');
+                let of_path = if has_boundary {
+                    Safety::proving(PATHS)
+                } else {
+                    Safety::doubting(PATHS)
+                };
+                proof.if_true = self.facts_of_originals(&resolved, of_path, site);
+                let of_url = match fixes_host(text, Class::Redirect) {
+                    Some(true) => Safety::proving(URLS),
+                    Some(false) => Safety::default(),
+                    None => Safety::doubting(URLS),
+                };
+                add_facts(&mut proof.if_true, &self.facts(&value.taints, of_url, site));
+            }
+        }
+        Value::test(proof)
+    }
+
+    pub(super) fn ends_with(
+        &self,
+        value: &Value<'a>,
+        suffix: &Value<'a>,
+        site: Site<'a>,
+    ) -> Value<'a> {
+        if let Some((text, suffix)) = value.as_str().zip(suffix.as_str()) {
+            return Value::boolean(text.ends_with(suffix));
+        }
+        let safety = match suffix.text.as_deref() {
+            Some(domain) if domain.starts_with('.') => Safety::proving(URLS),
+            Some(_) => Safety::default(),
+            None => Safety::doubting(URLS),
+        };
+        let mut if_true = self.facts_of_originals(&hosts(value), safety, site);
+        add_facts(
+            &mut if_true,
+            &self.facts(
+                &value.taints,
+                Safety::doubting(safety.doubted & Class::Cors.into()),
+                site,
+            ),
+        );
+        Value::test(Proof {
+            if_true,
+            ..Proof::default()
+        })
+    }
+}
+
+/// `index < 0`, `index >= 0` and `index > -1`.
+pub(super) fn compare_position<'a>(
+    operator: Operator,
+    left: &Value<'a>,
+    right: &Value<'a>,
+) -> Value<'a> {
+    let proof = left
+        .proof
+        .clone()
+        .map(Rc::unwrap_or_clone)
+        .unwrap_or_default();
+    Value::test(match (operator, right.as_int()) {
+        (Operator::Less, Some(0)) | (Operator::LessOrEqual, Some(-1)) => proof.negated(),
+        (Operator::GreaterOrEqual, Some(0)) | (Operator::Greater, Some(-1 | 0)) => proof,
+        _ => Proof::default(),
+    })
+}
+
+/// What is absent from text in which `part` does not occur.
+pub(super) fn absent_without(part: &str) -> Chars {
+    match part {
+        ".." | "../" => Chars::DOT_DOT,
+        "//" => Chars::LEADING_SLASHES,
+        "://" => Chars::NONE,
+        _ if part.len() == 1 => Chars::of(part),
+        _ => Chars::NONE,
+    }
+}
+
+fn is_host(step: Derivation) -> bool {
+    matches!(step, Derivation::Member(name) | Derivation::Through(name) if ends_with_word(&name, "host hostname netloc origin authority"))
+}
+
+fn hosts<'a>(value: &Value<'a>) -> Vec<Taint<'a>> {
+    // A field named `host` straight from the request is not the host of a parsed URL.
+    let is_parsed = |taint: &Taint<'a>| {
+        taint
+            .origin
+            .parent
+            .as_ref()
+            .is_some_and(|parent| parent.parent.is_some())
+    };
+    value
+        .taints
+        .iter()
+        .filter(|taint| taint.marks.host || is_host(taint.origin.step) && is_parsed(taint))
+        .cloned()
+        .collect()
+}
+
+/// Loose comparisons differ between languages, so only constants of one type, and null, are compared.
+fn fold_equality(left: &Value<'_>, right: &Value<'_>) -> Option<bool> {
+    let compare = |a: &Literal, b: &Literal| match (a, b) {
+        _ if std::mem::discriminant(a) == std::mem::discriminant(b) => Some(a == b),
+        (Literal::Null, other) | (other, Literal::Null) => is_true(other).then_some(false),
+        _ => None,
+    };
+    let mut outcomes = left
+        .constants
+        .iter()
+        .flat_map(|a| right.constants.iter().map(move |b| compare(a, b)));
+    let first = outcomes.next()??;
+    outcomes
+        .all(|outcome| outcome == Some(first))
+        .then_some(first)
+}

@@ -1,0 +1,403 @@
+//! Deciding whether input that reaches a sink can do harm there.
+
+use super::Interpreter;
+use super::calls::Call;
+use super::observed::Flow;
+use super::safety::Chars;
+use super::taint::{Taint, hash};
+use super::value::{HOLE, Kind, Value};
+use crate::analysis::class::Class;
+use crate::analysis::ir::{Literal, Symbol, symbol};
+use crate::analysis::project::Site;
+use crate::analysis::spec::{Context, Fix, Form, Sink, SourceKind};
+use crate::analysis::words::is_among;
+
+/// Programs that run one of their arguments as code.
+const INTERPRETERS: &str = "sh bash zsh dash ksh csh cmd cmd.exe powershell powershell.exe pwsh";
+/// Programs that run the argument after one of `SCRIPT_OPTIONS`.
+const SCRIPT_OPTIONS: &str = "-c /c -e --eval -command -r";
+const SCRIPTING: &str = "python* node perl ruby php";
+const URL_ATTRIBUTES: &str = "href action formaction";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Verdict {
+    Flaw,
+    /// Only a lead, for this reason.
+    Doubtful(&'static str),
+    Harmless,
+}
+
+impl Verdict {
+    fn flaw_if(is_flaw: bool) -> Self {
+        if is_flaw { Self::Flaw } else { Self::Harmless }
+    }
+}
+
+impl<'a> Interpreter<'a> {
+    pub(super) fn check_sink(&mut self, sink: &'static Sink, call: &Call<'a>) {
+        let values: Vec<_> = self
+            .pick_values(&sink.arg, call)
+            .iter()
+            .map(|value| self.state.resolved(value))
+            .collect();
+        if !values.iter().any(Value::is_tainted) {
+            return;
+        }
+        let least = if sink.lead {
+            Verdict::Doubtful("this call is dangerous only in some uses")
+        } else {
+            Verdict::Flaw
+        };
+        for class in sink.class.iter() {
+            let is_argv = class == Class::Command
+                && (sink.form == Form::Argv || values.iter().any(|value| value.kind == Kind::List));
+            let exposed = if is_argv {
+                in_argv(&values)
+            } else {
+                values
+                    .iter()
+                    .flat_map(|value| exposed(value, class, sink.form))
+                    .map(|taint| (taint, Verdict::Flaw))
+                    .collect()
+            };
+            for (taint, limit) in exposed {
+                self.record(
+                    class,
+                    judge(class, &taint).max(limit).max(least),
+                    taint,
+                    call.site,
+                    call.name,
+                    &sink.fix,
+                );
+            }
+        }
+    }
+
+    /// `object[a][b] = …`, where input chooses both keys.
+    pub(super) fn check_prototype_write(
+        &mut self,
+        object: &Value<'a>,
+        key: &Value<'a>,
+        site: Site<'a>,
+    ) {
+        if object.chosen_by.is_empty() || key.taints.is_empty() || self.asking > 0 {
+            return;
+        }
+        for taint in &self
+            .state
+            .resolved(&Value::tainted(object.chosen_by.clone()))
+            .taints
+        {
+            let mut key = taint.clone();
+            key.marks.structured = true;
+            let verdict = if key.before.is_some() {
+                Verdict::Harmless
+            } else {
+                judge(Class::Prototype, &key)
+            };
+            self.record(Class::Prototype, verdict, key, site, symbol!("[]="), &[]);
+        }
+    }
+
+    fn record(
+        &mut self,
+        class: Class,
+        verdict: Verdict,
+        taint: Taint<'a>,
+        sink: Site<'a>,
+        sink_name: Symbol,
+        fix: &'static [Fix],
+    ) {
+        let source = taint.origin.source;
+        // A harmless flow is kept only to show, later, which protection a change took away.
+        let matters = verdict != Verdict::Harmless || taint.protection.is_some();
+        if matters
+            && self.observed.is_new(
+                sink,
+                hash((
+                    class,
+                    verdict,
+                    taint.origin.token,
+                    source.span,
+                    &source.unit.path,
+                )),
+            )
+        {
+            self.observed.flows.push(Flow {
+                class,
+                verdict,
+                sink,
+                sink_name,
+                taint,
+                fix,
+            });
+        }
+    }
+}
+
+/// The input in a value that a sink of this class acts on.
+fn exposed<'a>(value: &Value<'a>, class: Class, form: Form) -> Vec<Taint<'a>> {
+    let is_container = matches!(value.kind, Kind::List | Kind::Map | Kind::Object);
+    match class {
+        Class::ErrorExposure | Class::TrustBoundary | Class::Log | Class::Prototype => {
+            value.deep_taints()
+        }
+        Class::NoSql => in_filter(value),
+        Class::MassAssignment => value.taints.clone(),
+        _ if form == Form::Text
+            && (is_container || value.taints.iter().all(|taint| taint.marks.whole)) =>
+        {
+            Vec::new()
+        }
+        _ if value.kind == Kind::List => value.deep_taints(),
+        Class::Xss if value.kind == Kind::Map => Vec::new(),
+        _ => value.taints.clone(),
+    }
+}
+
+/// An object from the client adds operators anywhere but under an operator that takes a plain value.
+fn in_filter<'a>(filter: &Value<'a>) -> Vec<Taint<'a>> {
+    let takes_value = |key: &Literal| matches!(key, Literal::Str(key) if key.starts_with('$') && !is_among(key, "$or $and $nor $not $match $elemMatch"));
+    let inner = filter
+        .cells
+        .iter()
+        .filter(|(key, _)| !takes_value(key))
+        .map(|(_, value)| value)
+        .chain(&filter.rest);
+    filter
+        .taints
+        .iter()
+        .cloned()
+        .chain(inner.flat_map(in_filter))
+        .collect()
+}
+
+/// The input in a program and its arguments, with the worst that each piece can be.
+fn in_argv<'a>(values: &[Value<'a>]) -> Vec<(Taint<'a>, Verdict)> {
+    let items = |value: &Value<'a>| match value.kind {
+        Kind::List => value
+            .children()
+            .cloned()
+            .chain((!value.taints.is_empty()).then(|| Value::tainted(value.taints.clone())))
+            .collect(),
+        _ => vec![value.clone()],
+    };
+    let words: Vec<_> = values.iter().flat_map(items).collect();
+    let is_any = |word: &Value<'a>, list: &str| {
+        let texts = word
+            .constants
+            .iter()
+            .filter_map(super::strings::text_of)
+            .chain(word.text.as_deref().map(Into::into));
+        texts.into_iter().any(|text| {
+            is_among(
+                text.rsplit(['/', '\\']).next().unwrap_or_default().trim(),
+                list,
+            )
+        })
+    };
+    let mut exposed = Vec::new();
+    for (position, word) in words.iter().enumerate() {
+        let earlier = &words[..position];
+        let is_script = earlier.iter().any(|word| is_any(word, INTERPRETERS))
+            && earlier.iter().any(|word| is_any(word, SCRIPT_OPTIONS))
+            || earlier
+                .last()
+                .is_some_and(|option| is_any(option, SCRIPT_OPTIONS))
+                && (is_any(&words[0], SCRIPTING) || words[0].text.is_none());
+        for taint in word.deep_taints() {
+            let limit = match taint.before.as_deref() {
+                _ if is_script => Verdict::Flaw,
+                None if position == 0 => Verdict::Flaw,
+                Some(before)
+                    if position == 0
+                        && (!before.contains(' ')
+                            || before.split(' ').any(|word| is_among(word, INTERPRETERS))) =>
+                {
+                    Verdict::Flaw
+                }
+                Some(_) if position == 0 => Verdict::Doubtful("it adds arguments, with no shell"),
+                None if !earlier.iter().any(|word| word.as_str() == Some("--")) => {
+                    Verdict::Doubtful("it is a whole argument, so it can be an option")
+                }
+                _ => Verdict::Harmless,
+            };
+            exposed.push((taint, limit));
+        }
+    }
+    exposed
+}
+
+fn judge(class: Class, taint: &Taint<'_>) -> Verdict {
+    let safety = taint.safety();
+    if safety.proved.has(class)
+        || (class == Class::ErrorExposure) != (taint.origin.kind == SourceKind::Error)
+    {
+        return Verdict::Harmless;
+    }
+    let by_origin = match taint.origin.kind {
+        SourceKind::Stored
+            if matches!(
+                class,
+                Class::TrustBoundary
+                    | Class::Log
+                    | Class::MassAssignment
+                    | Class::NoSql
+                    | Class::Header
+            ) =>
+        {
+            Verdict::Harmless
+        }
+        SourceKind::Stored => {
+            Verdict::Doubtful("it is stored data, which may have come from a user")
+        }
+        SourceKind::Api => match class {
+            Class::Prototype => Verdict::Flaw,
+            // Forwarding a whole command is the function's purpose; splicing a value into one is not.
+            Class::Command | Class::Code => Verdict::flaw_if(
+                taint
+                    .before
+                    .as_deref()
+                    .is_some_and(|before| before.contains(char::is_alphabetic))
+                    || class == Class::Code,
+            ),
+            Class::Sql if taint.before.is_some() => {
+                Verdict::Doubtful("it is a public function's parameter")
+            }
+            _ => Verdict::Harmless,
+        },
+        SourceKind::Remote | SourceKind::Error => Verdict::Flaw,
+    };
+    let by_checks = if safety.doubted.has(class) {
+        Verdict::Doubtful("it passes through a check or a function that the analysis cannot judge")
+    } else {
+        Verdict::Flaw
+    };
+    by_origin.max(by_checks).max(in_context(class, taint))
+}
+
+fn in_context(class: Class, taint: &Taint<'_>) -> Verdict {
+    let before = taint.before.as_deref().unwrap_or_default();
+    let absent = taint.safety().absent;
+    let is_escaped = |context: Context| taint.escaped[context as usize].has(class);
+    let quote = open_quote(before);
+    let lacks_quote =
+        quote.is_some_and(|quote| absent.has(Chars::of(if quote == '"' { "\"" } else { "'" })));
+    if class == Class::Xss {
+        return in_html(
+            before,
+            is_escaped(Context::Html) || is_escaped(Context::Quoted),
+            absent,
+        );
+    }
+    if is_escaped(Context::Quoted) && quote.is_some()
+        || is_escaped(Context::Unquoted) && quote.is_none()
+    {
+        return Verdict::Harmless;
+    }
+    match class {
+        Class::Sql | Class::Xpath | Class::Code if lacks_quote => Verdict::Harmless,
+        Class::Command if lacks_quote && quote == Some('\'') => Verdict::Harmless,
+        // The quotes may be in a part of the text that is unknown.
+        Class::Sql
+            if is_escaped(Context::Quoted) && (before.is_empty() || before.ends_with(HOLE)) =>
+        {
+            Verdict::Doubtful("it is escaped, but may stand outside quotes")
+        }
+        Class::Path | Class::Inclusion => {
+            let stays_relative = !before.is_empty() && !taint.marks.replaces_base
+                || absent.has(Chars::LEADING_SLASH);
+            Verdict::flaw_if(!(absent.has(Chars::DOT_DOT) && stays_relative))
+        }
+        Class::Ssrf | Class::Redirect => {
+            let is_local = absent.has(Chars::LEADING_SCHEME | Chars::LEADING_SLASHES);
+            match fixes_host(before, class) {
+                _ if is_local => Verdict::Harmless,
+                Some(is_fixed) => Verdict::flaw_if(!is_fixed),
+                None => Verdict::Doubtful("the text before it is unknown, and may fix the host"),
+            }
+        }
+        Class::NoSql | Class::Prototype => Verdict::flaw_if(taint.marks.structured),
+        Class::MassAssignment => Verdict::flaw_if(taint.marks.whole),
+        Class::Header | Class::Log => {
+            Verdict::Doubtful("most servers and loggers reject line breaks")
+        }
+        _ => Verdict::Flaw,
+    }
+}
+
+/// The quotation mark that is open at the end of `text`.
+fn open_quote(text: &str) -> Option<char> {
+    let mut open = None;
+    let mut characters = text.chars();
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => drop(characters.next()),
+            '\'' | '"' if open.is_none() => open = Some(character),
+            _ if open == Some(character) => open = None,
+            _ => {}
+        }
+    }
+    open
+}
+
+/// Whether text that starts a URL leaves no say in its host to what follows. `None` if unknown.
+pub(super) fn fixes_host(start: &str, class: Class) -> Option<bool> {
+    let is_header = start
+        .get(..9)
+        .is_some_and(|name| name.eq_ignore_ascii_case("location:"));
+    let start = if is_header {
+        start[9..].trim_start()
+    } else {
+        start
+    };
+    let authority = start
+        .split_once("//")
+        .filter(|(scheme, _)| !scheme.contains(['/', '?', '#']))
+        .map(|(_, rest)| rest);
+    match authority {
+        Some(authority) if authority.trim_start_matches('/').contains(['/', '?', '#']) => {
+            Some(true)
+        }
+        Some(authority) => (!authority.ends_with(HOLE)).then_some(false),
+        None if start == "/" => Some(class == Class::Ssrf),
+        None if start.contains(['/', '?', '#']) => Some(true),
+        None if start.is_empty() || start.ends_with(':') => Some(false),
+        None => (!start.contains(HOLE)).then_some(true),
+    }
+}
+
+/// Escaping for HTML protects text and quoted attributes, and neither scripts nor a URL's start.
+fn in_html(before: &str, is_escaped: bool, absent: Chars) -> Verdict {
+    let lower = before.to_ascii_lowercase();
+    let in_script = lower
+        .rfind("<script")
+        .is_some_and(|start| !lower[start..].contains("</script"));
+    let tag = lower
+        .rfind('<')
+        .map(|start| &lower[start + 1..])
+        .filter(|tag| !tag.contains('>') && tag.starts_with(char::is_alphabetic));
+    let Some(tag) = tag else {
+        return match (
+            is_escaped || absent.has(Chars::of("<")),
+            in_script && open_quote(&lower[lower.rfind("<script").unwrap_or(0)..]).is_none(),
+        ) {
+            (true, true) => Verdict::Doubtful("it is escaped for HTML, but stands in a script"),
+            (is_safe, _) => Verdict::flaw_if(!is_safe),
+        };
+    };
+    let Some(quote) = open_quote(tag) else {
+        return Verdict::flaw_if(!is_escaped || tag.ends_with('='));
+    };
+    let (attribute, value) = tag.rsplit_once(quote).unwrap_or_default();
+    let attribute = attribute
+        .trim_end_matches(['=', ' '])
+        .rsplit(char::is_whitespace)
+        .next()
+        .unwrap_or_default();
+    let is_code = attribute.starts_with("on")
+        || value.is_empty() && is_among(attribute, URL_ATTRIBUTES) && !absent.has(Chars::of(":"));
+    Verdict::flaw_if(
+        is_code || !is_escaped && !absent.has(Chars::of(if quote == '"' { "\"" } else { "'" })),
+    )
+}

@@ -1,0 +1,556 @@
+//! Calling a library: applying the rows that the specs have for it.
+
+use std::rc::Rc;
+
+use super::Interpreter;
+use super::calls::{Argument, Call};
+use super::members::{derive_all, kind_of};
+use super::observed::Misuse;
+use super::safety::{Chars, Proof, Safety};
+use super::taint::{Derivation, Taint, hash};
+use super::value::{Closure, Kind, Target, Value, extend_once};
+use crate::analysis::ir::{Literal, Symbol};
+use crate::analysis::spec::{
+    self, CallbackParam, CallbackResult, Mark, Operand, Passing, PathId, Row, Segment, Slot,
+};
+
+impl<'a> Interpreter<'a> {
+    pub(super) fn call_library(&mut self, types: &[PathId], call: &mut Call<'a>) -> Value<'a> {
+        let library = self.library();
+        let rows: Vec<_> = library
+            .rows(types)
+            .filter(|&(_, row)| self.row_applies(row, call))
+            .collect();
+        self.report(&rows, call);
+
+        let mut result_types = if call.is_read {
+            Vec::new()
+        } else {
+            library.step(types, Segment::Call)
+        };
+        let is_typed = library.is_typed(&result_types)
+            && !matches!(
+                kind_of(&result_types),
+                Some(Kind::Text | Kind::List | Kind::Map)
+            );
+        if call.is_new
+            || self.at.unit.traits().calls_construct
+                && call.name.starts_with(char::is_uppercase)
+                && !call.is_guess
+        {
+            call.is_new = true;
+            extend_once(&mut result_types, types, 24);
+        }
+        let result = self.library_result(&rows, is_typed, call);
+        call.result = Some(self.finish_result(result, &result_types, call));
+
+        for &(id, row) in &rows {
+            match row {
+                Row::Source(source) => self.fill_with_source(source, id, call),
+                Row::Sanitizer(row) => {
+                    call.result = call
+                        .result
+                        .take()
+                        .map(|result| sanitized(&result, row, call))
+                }
+                Row::Guard(row) => self.apply_guard(row, call),
+                Row::State(row) => self.set_flags(row.on.as_ref(), &[row.set], call),
+                _ => {}
+            }
+        }
+        self.run_callbacks(&rows, call);
+        if rows.iter().any(|(_, row)| matches!(row, Row::Exit(_))) {
+            self.state.leave();
+        }
+        call.result.take().unwrap_or_default()
+    }
+
+    pub(super) fn row_applies(&mut self, row: Row, call: &Call<'a>) -> bool {
+        let (when, unless): (&[_], &[_]) = match row {
+            Row::Sink(_) | Row::Misuse(_) if self.asking > 0 => return matches!(row, Row::Sink(_)),
+            Row::Sink(_) if !call.operands().any(|operand| operand.value.is_tainted()) => {
+                return false;
+            }
+            Row::Source(row) => (&row.when, &row.unless),
+            Row::Sink(row) => (&row.when, &row.unless),
+            Row::Sanitizer(row) => (&row.when, &row.unless),
+            Row::Propagator(row) => (&row.when, &row.unless),
+            Row::Operation(row) => (&row.when, &row.unless),
+            Row::Guard(row) => (&row.when, &row.unless),
+            Row::State(row) => (&row.when, &row.unless),
+            Row::Misuse(row) => (&row.when, &row.unless),
+            Row::Decorator(row) | Row::Registration(row) => (&row.when, &[]),
+            Row::Callback(row) => (&row.when, &[]),
+            Row::Exit(row) => (&row.when, &[]),
+            Row::Parameter(_) | Row::Middleware(_) | Row::Protection(_) => return true,
+        };
+        self.applies(when, unless, call)
+    }
+
+    pub(super) fn report(&mut self, rows: &[(PathId, Row)], call: &Call<'a>) {
+        for &(_, row) in rows.iter().filter(|_| self.asking == 0).collect::<Vec<_>>() {
+            match row {
+                Row::Sink(sink) => self.check_sink(sink, call),
+                Row::Misuse(row) if self.observed.is_new(call.site, hash(row.rule.0)) => {
+                    self.observed.misuses.push(Misuse {
+                        rule: row.rule.0,
+                        site: call.site,
+                        message: &row.message,
+                        protective: row.protective,
+                        is_lead: row.lead,
+                        fix: &row.fix,
+                        secret: call.args.iter().find_map(|arg| {
+                            arg.value
+                                .written
+                                .filter(|written| !call.site.contains(*written))
+                        }),
+                    })
+                }
+                Row::Protection(row) if self.observed.is_new(call.site, hash(row.kind)) => {
+                    self.observed.protections.push((call.site, row.kind))
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn library_result(
+        &mut self,
+        rows: &[(PathId, Row)],
+        is_typed: bool,
+        call: &mut Call<'a>,
+    ) -> Value<'a> {
+        let mut operated = None;
+        for (_, row) in rows {
+            if let (Row::Operation(row), None) = (row, &operated) {
+                operated = self.apply_operation(row, call);
+            }
+        }
+        let mut result = operated.clone();
+        for (_, row) in rows {
+            let Row::Propagator(row) = row else { continue };
+            result = Some(match &operated {
+                Some(value) if row.to.is_none() => {
+                    value.with(|data| data.taints = marked(&value.taints, &row.mark, call))
+                }
+                _ => self.propagate(row, result.unwrap_or_default(), call),
+            });
+        }
+        let has = |test: fn(&Row) -> bool| rows.iter().any(|(_, row)| test(row));
+        result.unwrap_or_else(|| {
+            if has(|row| matches!(row, Row::Sanitizer(_))) {
+                let taints = call
+                    .operands()
+                    .flat_map(|operand| operand.value.deep_taints());
+                Value::unknown().edit(|data| {
+                    data.add_taints(taints.map(|taint| {
+                        taint.derive(Derivation::Through(call.name), call.detail(), call.site)
+                    }))
+                })
+            } else if has(|row| {
+                matches!(
+                    row,
+                    Row::Sink(_) | Row::Guard(_) | Row::Registration(_) | Row::Exit(_)
+                ) || matches!(row, Row::Source(source) if source.to.is_some())
+            }) {
+                Value::unknown()
+            } else if is_typed {
+                let own = call
+                    .object()
+                    .map(|object| &object.value.taints[..])
+                    .unwrap_or_default();
+                Value::tainted(derive_all(
+                    own,
+                    Derivation::Through(call.name),
+                    call.detail(),
+                    call.site,
+                ))
+            } else {
+                self.unknown_result(call)
+            }
+        })
+    }
+
+    fn finish_result(&mut self, result: Value<'a>, types: &[PathId], call: &Call<'a>) -> Value<'a> {
+        let inherited = call
+            .receiver
+            .as_ref()
+            .map(|receiver| self.state.latest(&receiver.value).flags.clone())
+            .unwrap_or_default();
+        if types.is_empty() && inherited.is_empty() && !call.is_new {
+            return result;
+        }
+        let mut data = (*result).clone();
+        extend_once(&mut data.flags, &inherited, 32);
+        data.add_types(types);
+        match kind_of(types) {
+            Some(kind)
+                if matches!(kind, Kind::Number | Kind::Boolean) || data.kind == Kind::Unknown =>
+            {
+                data.kind = kind
+            }
+            None if data.kind == Kind::Unknown
+                && (call.is_new || self.library().is_typed(types)) =>
+            {
+                data.kind = Kind::Object
+            }
+            _ => {}
+        }
+        if call.is_new {
+            if data.kind == Kind::List && call.args.is_empty() {
+                data.length = Some(0);
+            }
+            for arg in call.args.iter().filter(|arg| !arg.is_spread) {
+                arg.name.into_iter().for_each(|name| {
+                    data.set(Literal::Str(name.as_str().into()), arg.value.clone())
+                });
+            }
+        }
+        let sources = if call.is_new {
+            self.library().step(types, Segment::Call)
+        } else {
+            Vec::new()
+        };
+        self.add_sources(
+            &mut data,
+            if sources.is_empty() { types } else { &sources },
+            Some(call),
+            call.site,
+        );
+        if data.kind == Kind::Text {
+            data.taints.iter_mut().for_each(Taint::make_text);
+        }
+        if data.id == 0 && (call.is_new || data.kind == Kind::Object) {
+            data.id = self.fresh_id();
+        }
+        data.into()
+    }
+
+    fn propagate(
+        &mut self,
+        row: &spec::Propagator,
+        result: Value<'a>,
+        call: &Call<'a>,
+    ) -> Value<'a> {
+        let from = row
+            .from
+            .as_ref()
+            .map(|slot| self.pick_values(slot, call))
+            .unwrap_or_default();
+        let taints = marked(
+            &from.iter().flat_map(Value::deep_taints).collect::<Vec<_>>(),
+            &row.mark,
+            call,
+        );
+        let into_result = row.to.as_ref().is_none_or(is_result);
+        for target in row
+            .to
+            .iter()
+            .filter(|_| !taints.is_empty())
+            .flat_map(|slot| self.pick(slot, call))
+            .collect::<Vec<_>>()
+        {
+            self.fill(&target, taints.clone());
+        }
+        if !into_result {
+            return result;
+        }
+        result.edit(|data| {
+            data.add_taints(taints);
+            if row.mark.iter().all(|mark| *mark == Mark::Normalised) {
+                data.text = data
+                    .text
+                    .take()
+                    .or_else(|| from.first().and_then(|value| value.text.clone()));
+            }
+        })
+    }
+
+    /// Writes input into an out-parameter or a receiver.
+    fn fill(&mut self, target: &Argument<'a>, taints: Vec<Taint<'a>>) {
+        let filled = self.state.latest(&target.value).edit(|data| {
+            data.widen();
+            data.length = None;
+            data.cells.retain(|(_, cell)| cell.is_tainted());
+            data.add_taints(taints);
+        });
+        self.write_to(target, filled);
+    }
+
+    fn fill_with_source(&mut self, source: &spec::Source, id: PathId, call: &Call<'a>) {
+        for target in source
+            .to
+            .iter()
+            .flat_map(|slot| self.pick(slot, call))
+            .collect::<Vec<_>>()
+        {
+            let taint = self.source(source, id, call.site);
+            self.fill(
+                &target,
+                vec![taint.derive(
+                    Derivation::Through(call.name),
+                    hash(call.site.span),
+                    call.site,
+                )],
+            );
+        }
+    }
+
+    fn apply_guard(&mut self, row: &spec::Guard, call: &mut Call<'a>) {
+        let mut taints: Vec<_> = self
+            .pick_values(&row.subject, call)
+            .iter()
+            .flat_map(Value::deep_taints)
+            .collect();
+        taints.retain(|taint| row.requires != Some(Mark::Normalised) || taint.marks.normalised);
+        let safety = Safety::proving(row.clears);
+        let facts = if row.requires.is_some() {
+            self.facts_of_originals(&taints, safety, call.site)
+        } else {
+            self.facts(&taints, safety, call.site)
+        };
+        let proof = match row.on {
+            Passing::Return => return self.state.learn(&facts),
+            Passing::True => Proof {
+                if_true: facts,
+                ..Proof::default()
+            },
+            Passing::False | Passing::NoError => Proof {
+                if_false: facts,
+                nullable: row.on == Passing::NoError,
+                ..Proof::default()
+            },
+        };
+        call.result = call
+            .result
+            .take()
+            .map(|result| result.edit(|data| data.proof = Some(Rc::new(proof))));
+    }
+
+    /// Sets flags on a slot's values or, without one, on the request.
+    pub(super) fn set_flags(&mut self, on: Option<&Slot>, flags: &[Symbol], call: &mut Call<'a>) {
+        let Some(slot) = on else {
+            return extend_once(&mut self.state.flags, flags, 32);
+        };
+        let flagged = |value: Value<'a>| value.edit(|data| extend_once(&mut data.flags, flags, 32));
+        for target in self.pick(slot, call).iter().filter(|_| !is_result(slot)) {
+            self.write_to(target, flagged(self.state.latest(&target.value)));
+        }
+        call.result = call.result.take().map(flagged);
+    }
+
+    fn run_callbacks(&mut self, rows: &[(PathId, Row)], call: &mut Call<'a>) {
+        let outer_flags = self.state.flags.len();
+        let mut is_described = false;
+        for &(_, row) in rows {
+            if let Row::Middleware(row) = row {
+                self.add_middleware(row, call);
+            }
+        }
+        for &(_, row) in rows {
+            match row {
+                Row::Callback(row) => self.run_described_callback(row, call),
+                Row::Registration(entry) => self.register(entry, call),
+                _ => {}
+            }
+            is_described |= matches!(row, Row::Callback(_) | Row::Registration(_))
+                || matches!(row, Row::Operation(_)) && !call.is_guess;
+        }
+        let closures: Vec<_> = call
+            .args
+            .iter()
+            .flat_map(|arg| std::iter::once(&arg.value).chain(arg.value.children()))
+            .flat_map(|value| value.closures())
+            .cloned()
+            .collect();
+        // Middleware that comes with callbacks applies to them alone.
+        let is_scoped = !closures.is_empty()
+            && rows
+                .iter()
+                .any(|(_, row)| matches!(row, Row::Middleware(row) if row.on.is_none()));
+        for closure in closures
+            .iter()
+            .filter(|closure| {
+                !is_described && self.asking == 0 && call.site.contains(closure.site())
+            })
+            .collect::<Vec<_>>()
+        {
+            let given = call
+                .object()
+                .filter(|object| !object.value.taints.is_empty())
+                .map(|object| self.element(&object.value, call.site));
+            self.run_callback(closure, given.into_iter().collect(), call);
+        }
+        if is_scoped {
+            self.state.flags.truncate(outer_flags);
+        }
+    }
+
+    fn run_described_callback(&mut self, row: &'static spec::Callback, call: &mut Call<'a>) {
+        let resolves = row
+            .params
+            .iter()
+            .any(|param| matches!(param, CallbackParam::Resolve));
+        if self.asking > 0 && row.result.is_none() && !resolves {
+            return;
+        }
+        self.resolutions.push(None);
+        let mut results = Vec::new();
+        for function in self.pick_values(&row.arg, call) {
+            let names = function
+                .closures()
+                .next()
+                .map(|closure| &closure.function().params[..])
+                .unwrap_or_default();
+            let mut args = Vec::new();
+            for (position, param) in row.params.iter().enumerate() {
+                args.push(match param {
+                    CallbackParam::From(slot) => {
+                        Value::join_all(self.pick_values(slot, call)).unwrap_or_default()
+                    }
+                    CallbackParam::Resolve => {
+                        Value::target(Target::Resolve(self.resolutions.len() - 1))
+                    }
+                    CallbackParam::Holds(binding) => {
+                        let site = names.get(position).zip(function.closures().next()).map(
+                            |(param, closure)| crate::analysis::project::Site {
+                                unit: closure.unit,
+                                span: param.span,
+                            },
+                        );
+                        self.bound_to(
+                            binding,
+                            Value::unknown(),
+                            call.name,
+                            site.unwrap_or(call.site),
+                            self.at.function,
+                        )
+                    }
+                });
+            }
+            let first = function.closures().next().cloned();
+            results.push(match first {
+                Some(closure) => self.run_callback(&closure, args, call),
+                None if row.result.is_some() => self.call(
+                    &function,
+                    &mut Call::with_args(call.site, call.name, args.into_iter().take(1)),
+                    true,
+                ),
+                None => continue,
+            });
+        }
+        let resolved = self.resolutions.pop().flatten();
+        let value = match (row.result, Value::join_all(results)) {
+            (Some(CallbackResult::Value), Some(result)) => Some(result),
+            (Some(CallbackResult::List), Some(result)) => Some(Value::list_of(result.widened())),
+            (Some(CallbackResult::Test), Some(result)) => {
+                Some(Value::test(self.proof_of(&result, call.site)))
+            }
+            _ => resolved,
+        };
+        if let Some(value) = value {
+            let types = call
+                .result
+                .as_ref()
+                .map(|result| result.types.clone())
+                .unwrap_or_default();
+            call.result = Some(if value.kind == Kind::Unknown {
+                value.edit(|data| data.add_types(&types))
+            } else {
+                value
+            });
+        }
+    }
+
+    /// Runs a function that the library may or may not call.
+    pub(super) fn run_callback(
+        &mut self,
+        closure: &Closure<'a>,
+        args: Vec<Value<'a>>,
+        call: &Call<'a>,
+    ) -> Value<'a> {
+        let is_inline = call.site.contains(closure.site());
+        if self.state.dead
+            || !self.can_run(closure)
+            || !is_inline
+                && closure.scope.is_none()
+                && !args.iter().any(Value::is_tainted)
+                && closure.unit != self.root
+        {
+            return Value::unknown();
+        }
+        if is_inline && self.asking == 0 && closure.unit == self.root {
+            if !args
+                .iter()
+                .any(|arg| arg.is_tainted() || arg.has_library_type())
+                && self.is_handler(closure)
+            {
+                self.analyse_function(closure, None);
+                return Value::unknown();
+            }
+            self.analysed.insert(closure.id);
+        }
+        let skipped = self.state.clone();
+        let unknown = std::iter::repeat_with(Value::unknown)
+            .take(closure.function().params.len().saturating_sub(args.len()));
+        let result = self.run_in_place(
+            closure,
+            &Call::with_args(call.site, call.name, args.into_iter().chain(unknown)),
+        );
+        let result = self.state.resolved(&result);
+        self.join(skipped);
+        result
+    }
+}
+
+pub(super) fn is_result(slot: &Slot) -> bool {
+    slot.0
+        .iter()
+        .all(|(operand, _)| *operand == Operand::Result)
+}
+
+fn sanitized<'a>(value: &Value<'a>, row: &spec::Sanitizer, call: &Call<'a>) -> Value<'a> {
+    value.map_taints(&|taint| {
+        taint.protection = Some(call.site);
+        match row.context {
+            Some(context) => taint.escaped[context as usize] |= row.clears,
+            None => taint.encoded = taint.encoded.with(Safety::proving(row.clears)),
+        }
+    })
+}
+
+fn marked<'a>(taints: &[Taint<'a>], marks: &[Mark], call: &Call<'a>) -> Vec<Taint<'a>> {
+    let mut taints = taints.to_vec();
+    for (taint, mark) in marks
+        .iter()
+        .flat_map(|mark| (0..taints.len()).map(move |index| (index, mark)))
+        .collect::<Vec<_>>()
+    {
+        let taint = &mut taints[taint];
+        if matches!(mark, Mark::Parsed | Mark::Host | Mark::Part) {
+            *taint = Taint {
+                before: None,
+                ..taint.derive(Derivation::Through(call.name), call.detail(), call.site)
+            };
+        }
+        match mark {
+            Mark::Normalised => {
+                taint.marks.normalised = true;
+                // Below the root there is nowhere to climb to.
+                if taint
+                    .before
+                    .as_deref()
+                    .is_some_and(|before| before == "/" || before == "//")
+                    && !taint.marks.replaces_base
+                {
+                    taint.encoded.absent = taint.encoded.absent | Chars::DOT_DOT;
+                }
+            }
+            Mark::Decoded => taint.decode(),
+            Mark::Parsed => (taint.marks.structured, taint.marks.whole) = (true, true),
+            Mark::Host => taint.marks.host = true,
+            Mark::Part => taint.make_text(),
+        }
+    }
+    taints
+}

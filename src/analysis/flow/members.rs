@@ -1,0 +1,457 @@
+//! Reading fields, keys and elements, and giving values their library types.
+
+use super::Interpreter;
+use super::calls::{Argument, Call};
+use super::names::dotted;
+use super::safety::Safety;
+use super::taint::{Derivation, Taint, hash};
+use super::value::{Closure, Data, Kind, Target, Value};
+use crate::analysis::class::{Class, Classes};
+use crate::analysis::ir::{ExprId, FunctionKind, Literal, Symbol};
+use crate::analysis::project::Site;
+use crate::analysis::spec::{Op, PathId, Row, Segment, Source, SourceKind};
+
+/// The kind that each built-in type stands for.
+const KINDS: [(PathId, Kind); 6] = [
+    (PathId::NUMBER, Kind::Number),
+    (PathId::BOOLEAN, Kind::Boolean),
+    (PathId::STRING, Kind::Text),
+    (PathId::REGEX, Kind::Regex),
+    (PathId::LIST, Kind::List),
+    (PathId::MAP, Kind::Map),
+];
+
+pub(super) fn kind_of(types: &[PathId]) -> Option<Kind> {
+    KINDS
+        .iter()
+        .find(|(id, _)| types.contains(id))
+        .map(|&(_, kind)| kind)
+}
+
+impl<'a> Interpreter<'a> {
+    /// The value's library types, with the built-in one that its kind implies.
+    pub(super) fn types_of(&self, value: &Value<'a>) -> Vec<PathId> {
+        let built_in = KINDS
+            .iter()
+            .find(|(_, kind)| *kind == value.kind)
+            .map(|&(id, _)| id);
+        let built_in = built_in
+            .or(value.closures().next().map(|_| PathId::FUNCTION))
+            .filter(|id| !value.types.contains(id));
+        let mut types = value.types.clone();
+        types.extend(
+            built_in
+                .map(|id| self.library().with_supertypes(id))
+                .unwrap_or_default(),
+        );
+        types
+    }
+
+    /// The value with these library types too, and the input that the specs say it is.
+    pub(super) fn typed(
+        &mut self,
+        mut data: Data<'a>,
+        types: &[PathId],
+        site: Site<'a>,
+    ) -> Value<'a> {
+        data.add_types(types);
+        match kind_of(types) {
+            Some(kind @ (Kind::Number | Kind::Boolean)) if data.kind != Kind::Static => {
+                data.kind = kind
+            }
+            Some(kind) if matches!(data.kind, Kind::Unknown | Kind::Object) => data.kind = kind,
+            _ => {}
+        }
+        self.add_sources(&mut data, types, None, site);
+        if data.kind == Kind::Text {
+            data.taints.iter_mut().for_each(Taint::make_text);
+        }
+        data.into()
+    }
+
+    /// A global that is itself input, such as `$_GET`, read at `site`.
+    pub(super) fn with_sources(&mut self, value: Value<'a>, site: Site<'a>) -> Value<'a> {
+        let is_imported = |taint: &Taint<'a>| taint.origin.source.span == Default::default();
+        let is_source = |(_, row): (PathId, Row)| matches!(row, Row::Source(_));
+        if !value.taints.iter().all(is_imported)
+            || !self.library().rows(&value.types).any(is_source)
+        {
+            return value;
+        }
+        let types = value.types.clone();
+        value.edit(|data| {
+            data.taints.clear();
+            self.add_sources(data, &types, None, site);
+        })
+    }
+
+    /// Rows with conditions apply only with a `call` to test them on.
+    pub(super) fn add_sources(
+        &mut self,
+        data: &mut Data<'a>,
+        types: &[PathId],
+        call: Option<&Call<'a>>,
+        site: Site<'a>,
+    ) {
+        for (id, row) in self.library().rows(types) {
+            let Row::Source(source) = row else { continue };
+            let applies = match call {
+                Some(call) => self.applies(&source.when, &source.unless, call),
+                None => self.applies(
+                    &source.when,
+                    &source.unless,
+                    &Call::new(site, Symbol::default()),
+                ),
+            };
+            if applies && source.to.is_none() {
+                let taint = self.source(source, id, site);
+                // A source inside another, such as an upload's name, is still that piece of input.
+                let taint = match (
+                    call.and_then(Call::key),
+                    call.map(|call| call.args.is_empty()),
+                ) {
+                    (Some(key), _) => taint.derive(Derivation::Member(key), 0, site),
+                    (None, Some(false)) => taint.derive(Derivation::Element, hash(site.span), site),
+                    _ => taint,
+                };
+                data.taints
+                    .retain(|inherited| inherited.origin.kind != taint.origin.kind);
+                data.add_taints([Taint {
+                    marks: super::taint::Marks {
+                        whole: source.structured && call.is_none_or(|call| call.key().is_none()),
+                        ..taint.marks
+                    },
+                    ..taint
+                }]);
+                break;
+            }
+        }
+    }
+
+    pub(super) fn source(&self, source: &Source, id: PathId, site: Site<'a>) -> Taint<'a> {
+        let mut taint = Taint::new(
+            source.kind,
+            self.library().last_name(id),
+            hash(id),
+            site,
+            self.at.function,
+        );
+        let possible = match source.kind {
+            SourceKind::Error => Class::ErrorExposure.into(),
+            _ => source.only.unwrap_or(Classes::ALL) - source.except,
+        };
+        taint.checked = Safety::proving(Classes::ALL - possible);
+        (taint.marks.structured, taint.marks.whole) = (source.structured, source.structured);
+        taint
+    }
+
+    /// `object.name` as a value, which runs a getter or a row that describes one.
+    pub(super) fn read_field(
+        &mut self,
+        object: &Value<'a>,
+        expr: Option<ExprId>,
+        name: Symbol,
+        site: Site<'a>,
+    ) -> Value<'a> {
+        let member = self.member(object, name, site);
+        if let Some(getter) = member
+            .closures()
+            .find(|closure| closure.function().kind == FunctionKind::Getter)
+        {
+            return self.call_function(&getter.clone(), &Call::new(site, name), true);
+        }
+        let describes_getter = |(_, row): (PathId, Row)| match row {
+            Row::Operation(row) => matches!(
+                row.op,
+                Op::Length | Op::Parent | Op::Same | Op::IsEmpty | Op::Text
+            ),
+            Row::Sanitizer(_) | Row::Propagator(_) => true,
+            _ => false,
+        };
+        let is_plain =
+            object.kind == Kind::Static && !object.is_tainted() || object.field(&name).is_some();
+        let types = if member.types.is_empty() && !is_plain && &*name == "length" {
+            self.library().member(&[PathId::STRING], name)
+        } else {
+            member.types.clone()
+        };
+        if is_plain || !self.library().rows(&types).any(describes_getter) {
+            return member;
+        }
+        let mut call = Call {
+            receiver: Some(Argument::of(object.clone(), expr)),
+            is_read: true,
+            ..Call::new(site, name)
+        };
+        let result = self.call_library(&types, &mut call);
+        self.typed((*result).clone(), &member.types, site)
+    }
+
+    pub(super) fn member(&mut self, object: &Value<'a>, name: Symbol, site: Site<'a>) -> Value<'a> {
+        let object = self.state.latest(object);
+        let is_keyed =
+            self.at.unit.traits().prototypes || !matches!(object.kind, Kind::Map | Kind::List);
+        let mut types = if object.kind == Kind::Map && is_keyed && object.field(&name).is_some() {
+            Vec::new()
+        } else {
+            self.library().member(&self.types_of(&object), name)
+        };
+        if types.is_empty() && self.at.unit.traits().prototypes {
+            types = self.library().step(&object.types, Segment::Element);
+        }
+        if let Some(cell) = object.field(&name).filter(|_| is_keyed) {
+            let cell = self.with_rest(&object, cell);
+            return self.bound(cell, &object, &types);
+        }
+        // A row that names the project's own function stands for its body.
+        let is_described =
+            self.library().rows(&types).next().is_some() && object.kind == Kind::Static;
+        let mut declared = Vec::new();
+        for target in object.targets.iter().filter(|_| !is_described) {
+            declared.extend(match *target {
+                Target::Class(class) | Target::Instance(class) => self.class_member(class, name),
+                Target::Module(unit) => self.module_member(unit, name),
+                Target::Namespace(from, module)
+                    if types.is_empty() || !self.side.project.options.extra_specs.is_empty() =>
+                {
+                    self.namespace_member(from, module, name)
+                }
+                _ => None,
+            });
+        }
+        let taints = derive_all(&object.taints, Derivation::Member(name), 0, site);
+        if let Some(declared) = Value::join_all(declared) {
+            let declared = self.with_sources(self.state.latest(&declared), site);
+            let declared = if taints.is_empty() {
+                declared
+            } else {
+                self.filled(declared, taints)
+            };
+            return self.bound(declared, &object, &types);
+        }
+        if let Some(&Target::Namespace(from, module)) = object
+            .targets
+            .first()
+            .filter(|_| types.is_empty() && taints.is_empty())
+        {
+            return match from.traits().explicit_exports {
+                true if &*name == "default" => object,
+                true => Value::of_kind(Kind::Static),
+                false => self.namespace(from, dotted(module, name)),
+            };
+        }
+        let mut data = match object
+            .rest
+            .as_ref()
+            .filter(|_| is_keyed && types.is_empty() && object.kind != Kind::List)
+        {
+            Some(rest) => (**rest).clone(),
+            None => Data::default(),
+        };
+        if object.kind == Kind::Static && taints.is_empty() {
+            data.kind = Kind::Static;
+            if let Some(&Target::Namespace(from, module)) = object
+                .targets
+                .first()
+                .filter(|_| !self.at.unit.traits().explicit_exports)
+            {
+                data.targets
+                    .push(Target::Namespace(from, dotted(module, name)));
+            }
+        }
+        data.flags.clone_from(&object.flags);
+        data.add_taints(taints);
+        self.typed(data, &types, site)
+    }
+
+    /// A declared field of an object that is input as a whole.
+    fn filled(&self, declared: Value<'a>, taints: Vec<Taint<'a>>) -> Value<'a> {
+        if declared.closures().next().is_some() {
+            return declared;
+        }
+        declared.edit(|data| {
+            data.id = 0;
+            data.length = None;
+            if !self.at.unit.traits().types_enforced && data.kind != Kind::Number {
+                data.kind = Kind::Unknown;
+            }
+            data.widen();
+            data.add_taints(taints);
+            if data.kind == Kind::Text {
+                data.taints.iter_mut().for_each(Taint::make_text);
+            }
+        })
+    }
+
+    /// A member, whose functions now have `object` as their receiver.
+    fn bound(&self, member: Value<'a>, object: &Value<'a>, types: &[PathId]) -> Value<'a> {
+        let takes_receiver = |closure: &Closure<'a>| {
+            closure.this.is_none() && !matches!(closure.function().kind, FunctionKind::StaticMethod)
+        };
+        if types.is_empty() && !member.closures().any(takes_receiver) {
+            return member;
+        }
+        member.edit(|data| {
+            if data.constants.is_empty() && data.taints.is_empty() {
+                data.add_types(types);
+            }
+            for target in &mut data.targets {
+                if let Target::Function(closure) = target
+                    && takes_receiver(closure)
+                    && object.kind != Kind::Static
+                {
+                    let is_closure =
+                        closure.function().kind == FunctionKind::Lambda && closure.scope.is_some();
+                    closure.this = (!is_closure).then(|| object.clone());
+                }
+            }
+        })
+    }
+
+    /// A cell, or what a write under an unknown key put there.
+    fn with_rest(&self, object: &Value<'a>, cell: &Value<'a>) -> Value<'a> {
+        let cell = self.state.latest(cell);
+        match &object.rest {
+            Some(rest) if rest.is_tainted() => cell.join(rest),
+            Some(_) => cell.widened(),
+            None => cell,
+        }
+    }
+
+    pub(super) fn index(
+        &mut self,
+        object: &Value<'a>,
+        key: &Value<'a>,
+        site: Site<'a>,
+    ) -> Value<'a> {
+        let object = self.state.latest(object);
+        if object.kind == Kind::Text && key.kind != Kind::Text {
+            return super::strings::char_at(&object, key, site);
+        }
+        let Some(literal) = key.single() else {
+            return self.under_unknown_key(&object, key, site);
+        };
+        let literal = match (literal, object.length) {
+            (&Literal::Int(position), Some(length)) if position < 0 => {
+                Literal::Int(position + length as i64)
+            }
+            _ => literal.clone(),
+        };
+        if let Some(cell) = object.cell(&literal) {
+            let cell = self.with_rest(&object, cell);
+            return self.bound(cell, &object, &[]);
+        }
+        let name = match &literal {
+            Literal::Str(name) => Symbol::new(name),
+            Literal::Int(position) => Symbol::new(&position.to_string()),
+            _ => Symbol::default(),
+        };
+        if self.at.unit.traits().prototypes && !object.targets.is_empty() {
+            return self.member(&object, name, site);
+        }
+        let mut types = self.library().step(&object.types, Segment::Element);
+        let named = if object.has_library_type() {
+            self.library().member(&object.types, name)
+        } else {
+            Vec::new()
+        };
+        types.extend(named);
+        let is_shifted =
+            object.length.is_none() && matches!(literal, Literal::Int(position) if position < 0);
+        let stored = if is_shifted {
+            Value::join_all(object.children().cloned())
+        } else {
+            object.rest.clone()
+        };
+        let mut data = stored.map_or_else(Data::default, |stored| {
+            (*self.state.latest(&stored)).clone()
+        });
+        data.add_taints(derive_all(
+            &object.taints,
+            Derivation::Member(name),
+            0,
+            site,
+        ));
+        let value = self.typed(data, &types, site);
+        // `$_SERVER[]` is one source for many keys.
+        let is_fresh = object.taints.is_empty() && object.rest.is_none() && value.is_tainted();
+        if is_fresh {
+            value.with(|data| {
+                data.taints = derive_all(&value.taints, Derivation::Member(name), 0, site)
+            })
+        } else {
+            value
+        }
+    }
+
+    fn under_unknown_key(
+        &mut self,
+        object: &Value<'a>,
+        key: &Value<'a>,
+        site: Site<'a>,
+    ) -> Value<'a> {
+        // The same expression is taken to be the same key, so a check of `a[k]` holds for `a[k]`.
+        let value = self.any_element(object, hash(site.code()), site);
+        if !self.at.unit.traits().prototypes
+            || key.taints.is_empty()
+            || object.kind == Kind::List
+            || !object.taints.is_empty()
+        {
+            return value;
+        }
+        let chosen_by = self.state.resolved(key).taints.clone();
+        value.edit(|data| data.chosen_by = chosen_by)
+    }
+
+    pub(super) fn element(&mut self, of: &Value<'a>, site: Site<'a>) -> Value<'a> {
+        self.any_element(&self.state.latest(of), hash(site.span), site)
+    }
+
+    fn any_element(&mut self, of: &Value<'a>, detail: u64, site: Site<'a>) -> Value<'a> {
+        self.steps += of.cells.len() as u64;
+        let stored = Value::join_all(of.children().map(|child| self.state.latest(child)));
+        let is_exact = of.length.is_some_and(|length| length > 1);
+        let mut data = stored.map_or_else(Data::default, |stored| {
+            (*if is_exact { stored } else { stored.widened() }).clone()
+        });
+        data.add_taints(derive_all(&of.taints, Derivation::Element, detail, site));
+        if of.kind == Kind::Text {
+            // Code that takes a string apart by characters is most often filtering it.
+            self.unjudged += u32::from(of.is_tainted());
+            data.kind = Kind::Text;
+        }
+        let types = self.library().step(&of.types, Segment::Element);
+        self.typed(data, &types, site)
+    }
+
+    pub(super) fn key(&mut self, of: &Value<'a>, site: Site<'a>) -> Value<'a> {
+        let of = self.state.latest(of);
+        if of.kind == Kind::List || of.kind == Kind::Text {
+            return Value::of_kind(Kind::Number);
+        }
+        let mut taints = derive_all(
+            &of.taints,
+            Derivation::Element,
+            hash((site.span, "key")),
+            site,
+        );
+        taints.extend(of.key_taints.iter().cloned());
+        taints.iter_mut().for_each(Taint::make_text);
+        Value::tainted(taints)
+    }
+}
+
+pub(super) fn derive_all<'a>(
+    taints: &[Taint<'a>],
+    step: Derivation,
+    detail: u64,
+    site: Site<'a>,
+) -> Vec<Taint<'a>> {
+    taints
+        .iter()
+        .map(|taint| Taint {
+            before: None,
+            ..taint.derive(step, detail, site)
+        })
+        .collect()
+}

@@ -1,0 +1,441 @@
+//! From a name to its value: locals, closures, fields, globals, imports, then the specs.
+
+use super::state::FrameId;
+use super::value::{ClassRef, Closure, Data, Kind, Target, Value};
+use super::{Interpreter, Question, module_frame};
+use crate::analysis::ir::{Export, Expr, ExprId, Import, Literal, Symbol, symbol};
+use crate::analysis::lower::{Sharing, Tree, folder_of, join_path};
+use crate::analysis::project::{Declared, Site, Unit};
+use crate::analysis::spec::PathId;
+
+/// How many files are tried for a name that several seem to declare.
+const MOST_CANDIDATES: usize = 6;
+
+pub(super) fn this_name() -> Symbol {
+    symbol!("%this")
+}
+
+impl<'a> Interpreter<'a> {
+    /// A variable of this function or of one around it, and the frame that holds it.
+    pub(super) fn local(&self, name: Symbol) -> Option<(FrameId, &Value<'a>)> {
+        if let Some(value) = self.state.get(self.at.frame, name) {
+            return Some((self.at.frame, value));
+        }
+        let mut scopes =
+            std::iter::successors(self.at.scope.as_deref(), |scope| scope.outer.as_deref());
+        scopes.find_map(|scope| {
+            Some((
+                scope.frame,
+                self.state
+                    .get(scope.frame, name)
+                    .or_else(|| scope.variables.get(&name))?,
+            ))
+        })
+    }
+
+    pub(super) fn this(&mut self) -> Value<'a> {
+        self.local(this_name())
+            .map_or_else(Value::unknown, |(_, this)| self.state.latest(this))
+    }
+
+    pub(super) fn sees_module_variable(&self, name: Symbol) -> bool {
+        let is_variable = self
+            .at
+            .unit
+            .traits()
+            .variable_sigil
+            .is_some_and(|sigil| name.starts_with(sigil));
+        let function = self.at.function.map(|id| &self.module()[id]);
+        !is_variable
+            || function.is_none_or(|function| {
+                function.outer.contains(&name)
+                    || function.kind == crate::analysis::ir::FunctionKind::Lambda
+            })
+    }
+
+    pub(super) fn look_up(&mut self, name: Symbol, site: Site<'a>) -> Value<'a> {
+        let unit = self.at.unit;
+        let module_variable = || {
+            self.state
+                .get(module_frame(unit), name)
+                .filter(|_| self.sees_module_variable(name))
+        };
+        if let Some((frame, value)) = self
+            .local(name)
+            .or_else(|| Some((module_frame(unit), module_variable()?)))
+        {
+            let value = self.state.latest(value);
+            // A closure may run at any time, so it cannot rely on what other code changes.
+            let may_change = frame != self.at.frame
+                && !value.constants.is_empty()
+                && unit.reassigned.contains_key(&name);
+            return if may_change { value.widened() } else { value };
+        }
+        if unit.traits().implicit_this
+            && let Some(member) = self.implicit_member(name, site)
+        {
+            return member;
+        }
+        // Top-level code that is running has not yet set the variables that its state lacks.
+        let is_unset = self.at.frame == module_frame(unit)
+            && unit.declared(name).is_none()
+            && unit.traits().assignment_declares;
+        let own = if self.sees_module_variable(name) && !is_unset {
+            self.global(unit, name)
+        } else {
+            None
+        };
+        let value = own.unwrap_or_else(|| self.undeclared(unit, name));
+        self.with_sources(self.state.latest(&value), site)
+    }
+
+    /// A name that the unit does not declare: a sibling's, or a library's.
+    pub(super) fn undeclared(&mut self, unit: &'a Unit, name: Symbol) -> Value<'a> {
+        let traits = unit.traits();
+        let mut types = unit.library.member(&[PathId::ROOT], name);
+        if traits
+            .variable_sigil
+            .is_some_and(|sigil| name.starts_with(sigil))
+        {
+            return Data {
+                types,
+                ..Data::default()
+            }
+            .into();
+        }
+        if traits.sharing == Sharing::NamedFiles
+            && let Some(class) = self.in_namespace(unit, name)
+        {
+            return class;
+        }
+        if types.is_empty() {
+            types = traits
+                .prelude
+                .iter()
+                .flat_map(|&package| {
+                    unit.library
+                        .member(&unit.library.resolve(package.into()), name)
+                })
+                .collect();
+        }
+        let shared = match traits.sharing {
+            Sharing::Folder if types.is_empty() => {
+                self.folder_member(unit, folder_of(&unit.path), name)
+            }
+            Sharing::Project if types.is_empty() => self.in_namespace(unit, name),
+            _ => None,
+        };
+        shared.unwrap_or_else(|| {
+            let may_be_elsewhere = matches!(traits.sharing, Sharing::NamedFiles | Sharing::Project);
+            let targets = Vec::from_iter(may_be_elsewhere.then_some(Target::Namespace(unit, name)));
+            Data {
+                kind: Kind::Static,
+                types,
+                targets,
+                ..Data::default()
+            }
+            .into()
+        })
+    }
+
+    fn in_namespace(&mut self, unit: &'a Unit, name: Symbol) -> Option<Value<'a>> {
+        if !name.starts_with(char::is_uppercase) {
+            return None;
+        }
+        let qualified = unit
+            .module
+            .namespace
+            .map_or(name, |namespace| dotted(namespace, name));
+        self.folder_file(unit, folder_of(&unit.path), name)
+            .or_else(|| self.named_file(unit, qualified))
+    }
+
+    /// The class in the file of that name.
+    fn folder_file(&mut self, from: &'a Unit, folder: &str, name: Symbol) -> Option<Value<'a>> {
+        let path = join_path(
+            folder,
+            &format!("{name}.{}", from.language.extensions.first()?),
+        )?;
+        let unit = self.load(&path)?;
+        self.global(unit, name)
+    }
+
+    /// The class with this qualified name, where each has a file of its own.
+    fn named_file(&mut self, from: &'a Unit, qualified: Symbol) -> Option<Value<'a>> {
+        let unit = self.load(&self.side.locate(from, qualified)?)?;
+        let name = qualified.rsplit('.').next().map(Symbol::new)?;
+        unit.declared(name)
+            .filter(|declared| !matches!(declared, Declared::Import(_)))?;
+        self.global(unit, name)
+    }
+
+    fn folder_member(&mut self, from: &'a Unit, folder: &str, name: Symbol) -> Option<Value<'a>> {
+        match from.traits().sharing {
+            Sharing::Folder => self.first_declaring(
+                &self.side.declaring_in_folder(from.language, folder, name),
+                name,
+            ),
+            Sharing::NamedFiles | Sharing::Project => self.folder_file(from, folder, name),
+            Sharing::File => None,
+        }
+    }
+
+    fn first_declaring(&mut self, paths: &[String], name: Symbol) -> Option<Value<'a>> {
+        paths.iter().take(MOST_CANDIDATES).find_map(|path| {
+            let unit = self.side.unit(path)?;
+            let declares = unit
+                .declared(name)
+                .map_or(unit.initialisers.contains_key(&name), |declared| {
+                    !matches!(declared, Declared::Import(_))
+                });
+            declares.then(|| self.load(path).and_then(|unit| self.global(unit, name)))?
+        })
+    }
+
+    pub(super) fn load(&mut self, path: &str) -> Option<&'a Unit> {
+        let unit = self.side.unit(path)?;
+        self.observed.uses.insert(&unit.path);
+        Some(unit)
+    }
+
+    /// A name that the unit declares or imports.
+    pub(super) fn global(&mut self, unit: &'a Unit, name: Symbol) -> Option<Value<'a>> {
+        self.answer(unit, Question::Global(name), |this| {
+            let declared = unit.declared(name).map(|declared| match declared {
+                Declared::Function(id) => Value::target(Target::Function(Closure::plain(unit, id))),
+                Declared::Class(id) => this.class_value(ClassRef { unit, id }),
+                Declared::Import(import) => this.imported(unit, import),
+            });
+            let value = this
+                .initialise(name, declared)
+                .or_else(|| this.through_wildcards(unit, name))?;
+            Some(this.with_own_path(value, unit, name))
+        })
+    }
+
+    /// Runs only the top-level code that sets `name`, so that importing a module costs little.
+    fn initialise(&mut self, name: Symbol, declared: Option<Value<'a>>) -> Option<Value<'a>> {
+        const MOST_INITIALISERS: usize = 200;
+        let (unit, frame) = (self.at.unit, self.at.frame);
+        let is_declared = declared.is_some();
+        let mut value = declared;
+        for &expr in unit
+            .initialisers
+            .get(&name)
+            .into_iter()
+            .flatten()
+            .take(MOST_INITIALISERS)
+        {
+            let replaces = match unit.module[expr] {
+                Expr::Assign { target, .. } => matches!(unit.module[target], Expr::Name(_)),
+                ref other => matches!(other, Expr::Declare { .. }),
+            };
+            if replaces && is_declared || !replaces && value.is_none() {
+                continue;
+            }
+            self.state.dead = false;
+            value
+                .iter()
+                .for_each(|value| self.state.set(frame, name, value.clone()));
+            self.eval_for_effect(expr);
+            let new = self
+                .state
+                .get(frame, name)
+                .map(|new| self.state.settled(new));
+            // Several assignments are most often branches.
+            value = if replaces {
+                Value::join_all(value.into_iter().chain(new))
+            } else {
+                new.or(value)
+            };
+        }
+        if is_declared {
+            return value;
+        }
+        let mut value = value?;
+        for &expr in unit
+            .reassigned
+            .get(&name)
+            .into_iter()
+            .flatten()
+            .take(MOST_CANDIDATES)
+        {
+            self.state.dead = false;
+            value = value.join(&self.eval(expr)).widened();
+        }
+        Some(without_changing_constants(unit, value))
+    }
+
+    /// Lets a repository's specs name its own functions and classes by their file's path.
+    fn with_own_path(&mut self, value: Value<'a>, unit: &'a Unit, name: Symbol) -> Value<'a> {
+        if self.side.project.options.extra_specs.is_empty() {
+            return value;
+        }
+        let stem = unit.path.rsplit_once('.').map_or("", |(stem, _)| stem);
+        let tails = std::iter::successors(Some(stem), |path| {
+            path.split_once('/').map(|(_, tail)| tail)
+        });
+        let modules = tails
+            .map(|tail| Symbol::new(&tail.replace('/', ".")))
+            .chain(unit.module.namespace);
+        let mut types: Vec<_> = modules
+            .flat_map(|module| unit.library.member(&unit.library.resolve(module), name))
+            .collect();
+        if unit.traits().sharing == Sharing::Project {
+            types.extend(unit.library.member(&[PathId::ROOT], name));
+        }
+        value.edit(|data| data.add_types(&types))
+    }
+
+    fn imported(&mut self, unit: &'a Unit, import: Import) -> Value<'a> {
+        let module = self.namespace(unit, import.module);
+        match import.member {
+            Some(member) if &*member == "default" && !module.types.is_empty() => module,
+            Some(member) => self.member(&module, member, self.site(Default::default())),
+            None => module,
+        }
+    }
+
+    fn through_wildcards(&mut self, unit: &'a Unit, name: Symbol) -> Option<Value<'a>> {
+        unit.module
+            .imports
+            .iter()
+            .filter(|import| import.local.is_none())
+            .find_map(|import| {
+                let module = self.namespace(unit, import.module);
+                let member = self.member(&module, name, self.site(Default::default()));
+                let is_guess = member.types.is_empty()
+                    && matches!(member.kind, Kind::Static | Kind::Unknown)
+                    && member
+                        .targets
+                        .iter()
+                        .all(|target| matches!(target, Target::Namespace(..)));
+                (!is_guess).then_some(member)
+            })
+    }
+
+    /// A module or qualified name. Its file is read only when something in it is needed.
+    pub(super) fn namespace(&mut self, from: &'a Unit, name: Symbol) -> Value<'a> {
+        let types = from.library.resolve(name);
+        let names_classes = matches!(
+            from.traits().sharing,
+            Sharing::NamedFiles | Sharing::Project
+        );
+        let class = (names_classes && types.is_empty())
+            .then(|| self.named_file(from, name))
+            .flatten();
+        class.unwrap_or_else(|| {
+            Data {
+                kind: Kind::Static,
+                types,
+                targets: vec![Target::Namespace(from, name)],
+                ..Data::default()
+            }
+            .into()
+        })
+    }
+
+    /// A member of a namespace that the project itself declares.
+    pub(super) fn namespace_member(
+        &mut self,
+        from: &'a Unit,
+        module: Symbol,
+        name: Symbol,
+    ) -> Option<Value<'a>> {
+        let Some(path) = self.side.locate(from, module) else {
+            let class = self
+                .elsewhere(from, module)
+                .filter(|_| module.contains(char::is_uppercase))?;
+            return Some(self.member(&class, name, self.site(Default::default())));
+        };
+        if self.side.is_folder(&path) {
+            return self.folder_member(from, &path, name);
+        }
+        let unit = self.load(&path)?;
+        self.module_member(unit, name)
+    }
+
+    /// What a namespace is when it is called or constructed.
+    pub(super) fn elsewhere(&mut self, from: &'a Unit, name: Symbol) -> Option<Value<'a>> {
+        match from.traits().sharing {
+            Sharing::Project => {
+                let name = name.rsplit('.').next().map(Symbol::new)?;
+                self.first_declaring(&self.side.declaring_nearby(from, name), name)
+            }
+            _ if from.traits().explicit_exports => {
+                let unit = self.load(&self.side.locate(from, name)?)?;
+                self.module_member(unit, symbol!("default"))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn module_member(&mut self, unit: &'a Unit, name: Symbol) -> Option<Value<'a>> {
+        if !unit.traits().explicit_exports {
+            return self.global(unit, name);
+        }
+        if let Some(&expr) = unit.exports.get(&name) {
+            return self
+                .exported(unit, expr)
+                .map(|value| self.with_own_path(value, unit, name));
+        }
+        let wholes = unit
+            .module
+            .exports
+            .iter()
+            .filter_map(|export| match export {
+                Export::Whole(expr) => Some(*expr),
+                Export::Named(..) => None,
+            });
+        for expr in wholes {
+            let Some(whole) = self.exported(unit, expr) else {
+                continue;
+            };
+            if &*name == "default" {
+                return Some(whole);
+            }
+            // Modules that export each other whole would go round for ever.
+            let member = self.answer(unit, Question::Member(expr, name), |this| {
+                match whole.targets.first() {
+                    Some(&Target::Namespace(from, module)) if whole.types.is_empty() => {
+                        this.namespace_member(from, module, name)
+                    }
+                    _ => Some(this.member(&whole, name, this.site_of(expr))),
+                }
+            });
+            if let Some(member) = member {
+                return Some(self.with_own_path(member, unit, name));
+            }
+        }
+        (&*name == "default").then(|| Value::target(Target::Module(unit)))
+    }
+
+    fn exported(&mut self, unit: &'a Unit, expr: ExprId) -> Option<Value<'a>> {
+        self.answer(unit, Question::Expr(expr), |this| {
+            Some(without_changing_constants(unit, this.eval(expr)))
+        })
+    }
+}
+
+pub(super) fn dotted(module: Symbol, name: Symbol) -> Symbol {
+    let dot = if module.is_empty() || module.ends_with('.') {
+        ""
+    } else {
+        "."
+    };
+    Symbol::new(&format!("{module}{dot}{name}"))
+}
+
+/// A long-lived object, without the constants of the fields that some function assigns.
+fn without_changing_constants<'a>(unit: &Unit, value: Value<'a>) -> Value<'a> {
+    if value.kind == Kind::List && value.length == Some(0) {
+        return value.edit(|data| data.length = None);
+    }
+    value.edit(|data| {
+        for (key, cell) in &mut data.cells {
+            if matches!(key, Literal::Str(key) if !cell.constants.is_empty() && unit.changing_fields.contains(&Symbol::new(key))) {
+                *cell = cell.widened();
+            }
+        }
+    })
+}

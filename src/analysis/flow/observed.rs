@@ -1,0 +1,77 @@
+//! What the interpreter saw while it ran one file.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
+
+use super::judge::Verdict;
+use super::taint::Taint;
+use crate::analysis::class::Class;
+use crate::analysis::ir::{FuncId, Span, Symbol};
+use crate::analysis::project::{Site, Unit};
+use crate::analysis::spec::{Fix, ProtectionKind};
+
+#[derive(Default)]
+pub struct Observed<'a> {
+    pub flows: Vec<Flow<'a>>,
+    pub misuses: Vec<Misuse<'a>>,
+    pub routes: Vec<Route<'a>>,
+    /// The calls and decorators that a `[[protection]]` row names by path.
+    pub protections: Vec<(Site<'a>, ProtectionKind)>,
+    /// The file's functions that handle requests.
+    pub handlers: FxHashSet<FuncId>,
+    /// The other files whose code it uses.
+    pub uses: BTreeSet<&'a str>,
+    /// Why the file could not be analysed to its end.
+    pub stopped: Option<String>,
+    seen: FxHashSet<(u32, Span, u64)>,
+}
+
+impl Observed<'_> {
+    pub(super) fn stop(&mut self, reason: String) {
+        self.stopped.get_or_insert(reason);
+    }
+
+    /// Code runs many times, and each thing at a site is recorded once.
+    pub(super) fn is_new(&mut self, site: Site<'_>, what: u64) -> bool {
+        self.seen.insert((site.unit.id, site.span, what))
+    }
+}
+
+/// Input that reaches a sink, harmlessly or not.
+pub struct Flow<'a> {
+    pub class: Class,
+    pub verdict: Verdict,
+    pub sink: Site<'a>,
+    pub sink_name: Symbol,
+    pub taint: Taint<'a>,
+    pub fix: &'static [Fix],
+}
+
+/// A flaw that needs no input.
+pub struct Misuse<'a> {
+    pub rule: Symbol,
+    pub site: Site<'a>,
+    pub message: &'static str,
+    /// It is a flaw only where it protects something.
+    pub protective: bool,
+    pub is_lead: bool,
+    /// Where a constant among its arguments is written, if that is elsewhere.
+    pub secret: Option<Site<'a>>,
+    pub fix: &'static [Fix],
+}
+
+pub struct Route<'a> {
+    /// Its decorator or registration.
+    pub site: Site<'a>,
+    /// The name of that decorator or function: `get`, `PostMapping`, `route`.
+    pub verb: Symbol,
+    pub path: Option<String>,
+    /// Routes with the same group are siblings.
+    pub group: u64,
+    pub handler: Option<(&'a Unit, FuncId)>,
+    /// The code of its own middleware, and of what its router applies to it.
+    pub middleware: Vec<Symbol>,
+    /// The object that its registration returned, which more middleware may be added to.
+    pub(super) object: u32,
+}

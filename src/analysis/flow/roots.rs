@@ -1,0 +1,243 @@
+//! Analysing a file: its top-level code, then each of its functions in its own right.
+
+use super::observed::Observed;
+use super::state::State;
+use super::taint::{Taint, hash};
+use super::value::{ClassRef, Closure, Kind, Value};
+use super::{Activation, Interpreter, module_frame};
+use crate::analysis::ir::{Export, Expr, FuncId, FunctionKind, Part, Symbol};
+use crate::analysis::project::{Site, Unit};
+use crate::analysis::spec::{Entry, SourceKind};
+use crate::analysis::words::is_test_path;
+
+impl<'a> Interpreter<'a> {
+    pub fn analyse(&mut self, unit: &'a Unit) -> Observed<'a> {
+        self.start(unit);
+        self.run(&unit.module.body);
+        self.analyse_created();
+        for (id, _) in unit.module.classes() {
+            self.state = State::default();
+            self.check_fields(ClassRef { unit, id });
+        }
+        // Outer functions first: they analyse the closures in them, with their variables.
+        let mut functions: Vec<_> = unit
+            .module
+            .functions()
+            .filter(|(_, function)| function.body.is_some())
+            .collect();
+        functions.sort_by_key(|(_, function)| {
+            (function.span.start, std::cmp::Reverse(function.span.end))
+        });
+        for (id, _) in functions {
+            if !self.analysed.contains(&id) {
+                self.state = State::default();
+                self.analyse_function(&Closure::plain(unit, id), None);
+            }
+        }
+        self.observed.uses.remove(unit.path.as_str());
+        std::mem::take(&mut self.observed)
+    }
+
+    pub(super) fn start(&mut self, unit: &'a Unit) {
+        self.root = unit;
+        self.at = Activation::new(unit, module_frame(unit));
+        self.state = State::default();
+        self.observed = Observed::default();
+        self.analysed.clear();
+        self.registered.clear();
+        self.exported = exported_functions(unit);
+        (self.steps, self.root_start) = (0, 0);
+    }
+
+    /// A field's initialiser may be a flaw, and its name a framework's setting.
+    fn check_fields(&mut self, class: ClassRef<'a>) {
+        class
+            .class()
+            .decorators
+            .iter()
+            .for_each(|&decorator| self.eval_for_effect(decorator));
+        for field in &class.class().fields {
+            if let Some(expr) = field.value {
+                let value = self.eval(expr);
+                self.check_setting(field.name, &value, Some(expr), self.site(field.span));
+            }
+        }
+        self.at.created.clear();
+    }
+
+    /// Analyses the closures written in the current code that nothing has run.
+    pub(super) fn analyse_created(&mut self) {
+        for closure in std::mem::take(&mut self.at.created) {
+            if !self.analysed.contains(&closure.id) {
+                self.analyse_function(&closure, None);
+            }
+        }
+    }
+
+    /// Runs a function as if the outside world had called it. The current path is left as it was.
+    pub(super) fn analyse_function(
+        &mut self,
+        closure: &Closure<'a>,
+        registered: Option<&'static Entry>,
+    ) {
+        let is_own = closure.unit == self.root;
+        if is_own {
+            self.analysed.insert(closure.id);
+        }
+        let state = self.state.clone();
+        if state.dead {
+            self.state = State::default();
+        }
+        let stack = std::mem::take(&mut self.stack);
+        let saved = (
+            self.looping,
+            self.distrusts_constants,
+            self.root_start,
+            self.calls_end,
+        );
+        (self.looping, self.distrusts_constants, self.root_start) = (0, false, self.steps);
+
+        // Decorators and defaults belong to the code around the function.
+        let around = Activation {
+            scope: closure.scope.clone(),
+            function: closure.function().parent,
+            ..Activation::new(closure.unit, self.fresh_id())
+        };
+        self.within(around, |this| {
+            let mut entries = this.entries_of(closure);
+            entries.splice(..0, registered);
+            let closure = this.with_receiver(closure);
+            let params = this.outside_params(&closure, &entries);
+            this.activate(
+                &closure,
+                params,
+                entries.iter().find_map(|entry| entry.returns),
+            );
+        });
+
+        (
+            self.looping,
+            self.distrusts_constants,
+            self.root_start,
+            self.calls_end,
+        ) = saved;
+        (self.state, self.stack) = (state, stack);
+    }
+
+    pub(super) fn with_receiver(&mut self, closure: &Closure<'a>) -> Closure<'a> {
+        let this = self
+            .owner(closure)
+            .map(|class| match closure.function().kind {
+                FunctionKind::StaticMethod => self.class_value(class),
+                _ => self.instance(class),
+            });
+        let this = this.map(|this| self.identified(this));
+        Closure {
+            this: closure.this.clone().or(this),
+            ..closure.clone()
+        }
+    }
+
+    fn outside_params(
+        &mut self,
+        closure: &Closure<'a>,
+        entries: &[&'static Entry],
+    ) -> Vec<Option<Value<'a>>> {
+        let declared = self
+            .declared_params(closure)
+            .into_iter()
+            .flatten()
+            .enumerate();
+        let mut params: Vec<_> = declared
+            .map(|(position, declared)| self.entry_param(closure, position, declared, entries))
+            .collect();
+        let is_handler = !entries.is_empty()
+            || params
+                .iter()
+                .any(|param| param.is_tainted() || self.library().holds_input(&param.types));
+        if is_handler && closure.unit == self.root {
+            self.observed.handlers.insert(closure.id);
+        } else if !is_handler && self.is_public(closure) && !is_test_path(&closure.unit.path) {
+            for (position, param) in params.iter_mut().enumerate().filter(|(_, param)| {
+                matches!(
+                    param.kind,
+                    Kind::Unknown | Kind::Text | Kind::List | Kind::Map
+                ) && !param.has_library_type()
+            }) {
+                *param = as_parameter(param, closure, position, SourceKind::Api);
+            }
+        }
+        params.into_iter().map(Some).collect()
+    }
+
+    pub(super) fn is_public(&self, closure: &Closure<'a>) -> bool {
+        let function = closure.function();
+        match closure.unit.traits().explicit_exports {
+            true if closure.unit == self.root => self.exported.contains(&closure.id),
+            true => exported_functions(closure.unit).contains(&closure.id),
+            false => function.public && function.parent.is_none(),
+        }
+    }
+}
+
+/// A parameter's value as input that is named by its position.
+pub(super) fn as_parameter<'a>(
+    declared: &Value<'a>,
+    closure: &Closure<'a>,
+    position: usize,
+    kind: SourceKind,
+) -> Value<'a> {
+    let site = Site {
+        unit: closure.unit,
+        span: closure.function().params[position].span,
+    };
+    let mut taint = Taint::new(
+        kind,
+        Symbol::new(&position.to_string()),
+        hash((position, closure.function().span)),
+        site,
+        Some(closure.id),
+    );
+    (taint.marks.structured, taint.marks.whole) =
+        (declared.kind != Kind::Text, declared.kind != Kind::Text);
+    declared.with(|data| data.add_taints([taint]))
+}
+
+/// The functions that a module's exports are or hold, directly or through its top-level names.
+fn exported_functions(unit: &Unit) -> rustc_hash::FxHashSet<FuncId> {
+    use crate::analysis::project::Declared;
+    let module = &unit.module;
+    let mut pending: Vec<_> = module
+        .exports
+        .iter()
+        .map(|(Export::Named(_, expr) | Export::Whole(expr))| *expr)
+        .collect();
+    let (mut functions, mut names) = (
+        rustc_hash::FxHashSet::default(),
+        rustc_hash::FxHashSet::default(),
+    );
+    while let Some(expr) = pending.pop() {
+        module.walk(Part::Expr(expr), |_, expr| {
+            let declared = match *expr {
+                Expr::Lambda(id) => Some(Declared::Function(id)),
+                Expr::Class(id) => Some(Declared::Class(id)),
+                Expr::Name(name) if names.insert(name) => {
+                    pending.extend(unit.initialisers.get(&name).into_iter().flatten());
+                    unit.declared(name)
+                }
+                _ => None,
+            };
+            match declared {
+                Some(Declared::Function(id)) => drop(functions.insert(id)),
+                Some(Declared::Class(id)) => functions.extend(
+                    module[id]
+                        .methods
+                        .iter()
+                        .filter(|&&method| !module[method].name.starts_with(['_', '#'])),
+                ),
+                _ => {}
+            }
+        });
+    }
+    functions
+}

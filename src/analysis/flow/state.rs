@@ -1,0 +1,409 @@
+//! Everything that can differ between two paths through the code, and how paths meet.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::safety::{Fact, Proof, add_facts, common_facts};
+use super::value::{Kind, Value, extend_once};
+use crate::analysis::ir::Symbol;
+
+pub type FrameId = u32;
+pub type Variables<'a> = Rc<FxHashMap<Symbol, Value<'a>>>;
+
+/// The variables that a closure can see. While their frame lives, the state's are newer.
+pub struct Scope<'a> {
+    pub frame: FrameId,
+    pub variables: Variables<'a>,
+    pub outer: Option<Rc<Scope<'a>>>,
+}
+
+#[derive(Clone)]
+struct Changed<'a> {
+    original: Value<'a>,
+    latest: Value<'a>,
+}
+
+/// Cheap to copy: its parts are shared until they are written.
+#[derive(Clone, Default)]
+pub struct State<'a> {
+    frames: Vec<(FrameId, Variables<'a>)>,
+    changed: Rc<FxHashMap<u32, Changed<'a>>>,
+    facts: Rc<Vec<Fact<'a>>>,
+    /// What `[[state]]` rows set for the whole request.
+    pub flags: Vec<Symbol>,
+    /// No path leads here.
+    pub dead: bool,
+}
+
+impl<'a> State<'a> {
+    pub fn dead() -> Self {
+        Self {
+            dead: true,
+            ..Self::default()
+        }
+    }
+
+    /// Moves the paths that lead here elsewhere.
+    pub fn leave(&mut self) -> Self {
+        std::mem::replace(self, Self::dead())
+    }
+
+    pub fn frame(&self, id: FrameId) -> Option<&Variables<'a>> {
+        self.frames
+            .iter()
+            .rev()
+            .find(|(own, _)| *own == id)
+            .map(|(_, variables)| variables)
+    }
+
+    pub fn get(&self, frame: FrameId, name: Symbol) -> Option<&Value<'a>> {
+        self.frame(frame)?.get(&name)
+    }
+
+    pub fn set(&mut self, frame: FrameId, name: Symbol, value: Value<'a>) {
+        let index = self
+            .frames
+            .iter()
+            .rposition(|(own, _)| *own == frame)
+            .unwrap_or_else(|| {
+                self.frames.push((frame, Variables::default()));
+                self.frames.len() - 1
+            });
+        Rc::make_mut(&mut self.frames[index].1).insert(name, value);
+    }
+
+    pub fn drop_frame(&mut self, id: FrameId) {
+        self.frames.retain(|(own, _)| *own != id);
+    }
+
+    /// Roughly what a join costs.
+    pub fn size(&self) -> usize {
+        self.frames
+            .last()
+            .map_or(0, |(_, variables)| variables.len())
+            + self.changed.len()
+    }
+
+    pub fn facts(&self) -> &[Fact<'a>] {
+        &self.facts
+    }
+
+    pub fn learn(&mut self, facts: &[Fact<'a>]) {
+        if !facts.is_empty() {
+            add_facts(Rc::make_mut(&mut self.facts), facts);
+        }
+    }
+
+    /// Makes `latest` what every alias of `original` sees.
+    pub fn record(&mut self, original: &Value<'a>, latest: Value<'a>) {
+        let fresh = || Changed {
+            original: original.clone(),
+            latest: original.clone(),
+        };
+        Rc::make_mut(&mut self.changed)
+            .entry(original.id)
+            .or_insert_with(fresh)
+            .latest = latest;
+    }
+
+    /// The latest version of an object.
+    pub fn latest(&self, value: &Value<'a>) -> Value<'a> {
+        match value.id {
+            0 => value.clone(),
+            id => self
+                .changed
+                .get(&id)
+                .map_or(value, |changed| &changed.latest)
+                .clone(),
+        }
+    }
+
+    /// The latest version of an object and of all that it holds.
+    pub fn settled(&self, value: &Value<'a>) -> Value<'a> {
+        if self.changed.is_empty() {
+            value.clone()
+        } else {
+            self.settle(value, 3)
+        }
+    }
+
+    fn settle(&self, value: &Value<'a>, depth: u8) -> Value<'a> {
+        let latest = self.latest(value);
+        if depth == 0
+            || latest
+                .children()
+                .all(|child| child.id == 0 && child.children().next().is_none())
+        {
+            return latest;
+        }
+        let children: Vec<_> = latest
+            .children()
+            .map(|child| self.settle(child, depth - 1))
+            .collect();
+        if latest
+            .children()
+            .zip(&children)
+            .all(|(old, new)| old.is(new))
+        {
+            return latest;
+        }
+        latest.edit(|data| {
+            data.children_mut()
+                .zip(children)
+                .for_each(|(child, settled)| *child = settled)
+        })
+    }
+
+    /// The value as it is on this path alone: settled, and knowing what the path's checks showed.
+    pub fn resolved(&self, value: &Value<'a>) -> Value<'a> {
+        informed(self.settled(value), &self.facts)
+    }
+
+    /// Adds the paths that lead to `other`.
+    pub fn join(&mut self, other: State<'a>) {
+        self.join_with(other, None, false);
+    }
+
+    /// Joins two paths, and the value that each yields.
+    pub fn join_values(
+        &mut self,
+        own: Value<'a>,
+        other: State<'a>,
+        others: Value<'a>,
+    ) -> Value<'a> {
+        match (self.dead, other.dead) {
+            (_, true) => own,
+            (true, false) => {
+                *self = other;
+                others
+            }
+            _ => self
+                .join_with(other, Some((&own, &others)), false)
+                .unwrap_or(own),
+        }
+    }
+
+    /// Joins the end of a loop's body to its start, and forgets the constants that the body changed.
+    /// Answers whether another round could show something new.
+    pub fn widen(&mut self, end: State<'a>) -> bool {
+        if end.dead {
+            return false;
+        }
+        let has_news = end.frames.iter().any(|(id, variables)| {
+            let is_news = |own: &Variables<'a>| {
+                let differs = |(name, value): (&Symbol, &Value<'a>)| {
+                    own.get(name)
+                        .is_some_and(|own| !self.latest(own).covers(&end.latest(value)))
+                };
+                variables.iter().any(differs)
+            };
+            self.frame(*id).is_some_and(is_news)
+        });
+        self.join_with(end, None, true);
+        has_news
+    }
+
+    fn join_with(
+        &mut self,
+        other: State<'a>,
+        values: Option<(&Value<'a>, &Value<'a>)>,
+        widens: bool,
+    ) -> Option<Value<'a>> {
+        if other.dead {
+            return None;
+        }
+        if self.dead {
+            *self = other;
+            return None;
+        }
+        let own = self.clone();
+        let meeting = Meeting::new(&own, &other, widens);
+        if !Rc::ptr_eq(&own.facts, &other.facts) {
+            self.facts = Rc::new(common_facts(&own.facts, &other.facts));
+        }
+        extend_once(&mut self.flags, &other.flags, 32);
+
+        for (id, variables) in &other.frames {
+            if own.frame(*id).is_none() {
+                self.frames.push((*id, Variables::default()));
+            } else if own.frame(*id).is_some_and(|own| Rc::ptr_eq(own, variables)) {
+                continue;
+            }
+            for (&name, value) in variables.iter() {
+                match own.get(*id, name) {
+                    Some(own) if own.is(value) => {}
+                    Some(own) => self.set(*id, name, meeting.join(own, value)),
+                    None => self.set(*id, name, meeting.alone(1, value)),
+                }
+            }
+        }
+        for (id, variables) in &own.frames {
+            if other
+                .frame(*id)
+                .is_none_or(|others| !Rc::ptr_eq(others, variables))
+            {
+                for (&name, value) in variables
+                    .iter()
+                    .filter(|(name, _)| other.get(*id, **name).is_none())
+                {
+                    self.set(*id, name, meeting.alone(0, value));
+                }
+            }
+        }
+        if !Rc::ptr_eq(&own.changed, &other.changed) {
+            let only_others = other
+                .changed
+                .iter()
+                .filter(|(id, _)| !own.changed.contains_key(id));
+            for (_, Changed { original, .. }) in own.changed.iter().chain(only_others) {
+                let (left, right) = (own.latest(original), other.latest(original));
+                if !left.is(&right) {
+                    self.record(original, meeting.join(&left, &right));
+                }
+            }
+        }
+        values.map(|(own, others)| meeting.join(own, others))
+    }
+}
+
+fn informed<'a>(value: Value<'a>, facts: &[Fact<'a>]) -> Value<'a> {
+    let learns = |value: &Value<'a>| {
+        value
+            .taints
+            .iter()
+            .chain(&value.key_taints)
+            .any(|taint| facts.iter().any(|fact| taint.learns_from(fact)))
+    };
+    if facts.is_empty() || !value.is_tainted() || !value.any(&learns) {
+        return value;
+    }
+    value.map_taints(&|taint| taint.learn(facts))
+}
+
+/// Two paths as they meet. The facts that only one had are lost to the state, so they pass into that
+/// side's values: into its input, and into what the joined value's truth would show.
+struct Meeting<'s, 'a> {
+    sides: [(&'s State<'a>, Vec<Fact<'a>>); 2],
+    widens: bool,
+}
+
+impl<'s, 'a> Meeting<'s, 'a> {
+    fn new(left: &'s State<'a>, right: &'s State<'a>, widens: bool) -> Self {
+        let lost = |own: &State<'a>, other: &State<'a>| {
+            if Rc::ptr_eq(&own.facts, &other.facts) {
+                return Vec::new();
+            }
+            let is_kept = |fact: &Fact<'a>| {
+                other
+                    .facts
+                    .iter()
+                    .any(|kept| kept.token == fact.token && kept.safety.covers(fact.safety))
+            };
+            own.facts
+                .iter()
+                .filter(|fact| !is_kept(fact))
+                .copied()
+                .collect()
+        };
+        Self {
+            sides: [(left, lost(left, right)), (right, lost(right, left))],
+            widens,
+        }
+    }
+
+    fn seen(&self, side: usize, value: &Value<'a>) -> Value<'a> {
+        let (state, lost) = &self.sides[side];
+        informed(state.settled(value), lost)
+    }
+
+    /// A variable that only one side has.
+    fn alone(&self, side: usize, value: &Value<'a>) -> Value<'a> {
+        informed(value.clone(), &self.sides[side].1).widened()
+    }
+
+    fn join(&self, left: &Value<'a>, right: &Value<'a>) -> Value<'a> {
+        let values = [self.seen(0, left), self.seen(1, right)];
+        let mut joined = values[0].join(&values[1]);
+        if self.widens {
+            return widen_changes(&values[0], joined);
+        }
+        if let Some(proof) = self.proof(&values[0], &values[1]) {
+            joined = joined.edit(|data| data.proof = Some(Rc::new(proof)));
+        }
+        if values.iter().all(|value| value.kind == Kind::Results) {
+            joined = joined.edit(|data| {
+                for (key, result) in &mut data.cells {
+                    let both = values[0].cell(key).zip(values[1].cell(key));
+                    if let Some(proof) = both.and_then(|(left, right)| self.proof(left, right)) {
+                        *result = result.with(|data| data.proof = Some(Rc::new(proof)));
+                    }
+                }
+            });
+        }
+        joined
+    }
+
+    fn proof(&self, left: &Value<'a>, right: &Value<'a>) -> Option<Proof<'a>> {
+        let values = [left, right];
+        let is_nullable = |value: &&Value<'a>| {
+            value.is_null() || value.proof.as_ref().is_some_and(|proof| proof.nullable)
+        };
+        let nullable = values.iter().any(is_nullable);
+        if !nullable
+            && values.iter().all(|value| value.proof.is_none())
+            && self.sides.iter().all(|(_, lost)| lost.is_empty())
+        {
+            return None;
+        }
+        // Beside `return nil`, `return errors.New(…)` is never null.
+        let truth = |value: &Value<'a>| {
+            value.truth().or((nullable
+                && value.proof.is_none()
+                && value.constants.is_empty()
+                && value.kind != Kind::Boolean)
+                .then_some(true))
+        };
+        let shown_by = |wanted: bool| {
+            let possible = (0..2).filter(|&side| truth(values[side]) != Some(!wanted));
+            let shown = possible.map(|side| {
+                let mut facts = self.sides[side].1.clone();
+                add_facts(
+                    &mut facts,
+                    values[side]
+                        .proof
+                        .as_ref()
+                        .map_or(&[], |proof| proof.when(wanted)),
+                );
+                facts
+            });
+            shown
+                .reduce(|left, right| common_facts(&left, &right))
+                .unwrap_or_default()
+        };
+        let proof = Proof {
+            if_true: shown_by(true),
+            if_false: shown_by(false),
+            nullable,
+        };
+        (!proof.is_empty() || nullable && left.truth() != right.truth()).then_some(proof)
+    }
+}
+
+/// `joined`, without the constants that differ from `start`'s.
+fn widen_changes<'a>(start: &Value<'a>, joined: Value<'a>) -> Value<'a> {
+    if start.is(&joined) {
+        return joined;
+    }
+    joined.edit(|data| {
+        if data.constants != start.constants {
+            data.widen();
+        }
+        for (key, child) in &mut data.cells {
+            *child = start.cell(key).map_or_else(
+                || child.widened(),
+                |start| widen_changes(start, child.clone()),
+            );
+        }
+    })
+}

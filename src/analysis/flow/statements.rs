@@ -1,0 +1,315 @@
+//! Running statements: branches split the state, and their ends join it again.
+
+use super::Interpreter;
+use super::state::State;
+use super::taint::{Note, Taint, hash};
+use super::value::{Data, Kind, Value};
+use crate::analysis::class::{Class, Classes};
+use crate::analysis::flow::safety::Safety;
+use crate::analysis::ir::{Case, Catch, ExprId, Stmt, Symbol, symbol};
+use crate::analysis::project::last_name;
+use crate::analysis::spec::{PathId, SourceKind};
+use crate::analysis::words::is_among;
+
+const LOOP_ROUNDS: u8 = 3;
+/// Loops nested deeper than this run once.
+const MOST_REPEATED_LOOPS: u8 = 3;
+/// Exceptions whose text comes from the system. A program's own carry messages meant for its users.
+const REVEALING_ERRORS: &str = "Exception BaseException Throwable Error RuntimeException RuntimeError OSError IOError IOException \
+    SQL* PDOException Database* DataAccessException OperationalError QueryException mysqli_sql_exception";
+
+/// The paths that leave a loop or a switch early.
+pub(super) struct Exits<'a> {
+    label: Option<Symbol>,
+    is_loop: bool,
+    broken: State<'a>,
+    continued: State<'a>,
+}
+
+impl<'a> Interpreter<'a> {
+    pub(super) fn run(&mut self, block: &'a [Stmt]) {
+        self.recursion += 1;
+        for stmt in block {
+            if self.state.dead || !self.step() {
+                break;
+            }
+            self.run_statement(stmt);
+        }
+        self.recursion -= 1;
+    }
+
+    /// Runs a block whose declarations end with it.
+    pub(super) fn run_inner(&mut self, block: &'a [Stmt]) {
+        let outer = self.at.hidden.len();
+        self.run(block);
+        self.unhide(outer);
+    }
+
+    pub(super) fn unhide(&mut self, outer: usize) {
+        for (name, value) in self.at.hidden.split_off(outer).into_iter().rev() {
+            if !self.state.dead {
+                self.state.set(self.at.frame, name, value);
+            }
+        }
+    }
+
+    pub(super) fn join(&mut self, other: State<'a>) {
+        self.steps += self.state.size() as u64 / 4;
+        self.state.join(other);
+    }
+
+    fn run_statement(&mut self, stmt: &'a Stmt) {
+        match stmt {
+            Stmt::Eval(expr) => self.eval_for_effect(*expr),
+            Stmt::If { .. } => self.run_if(stmt),
+            Stmt::Loop {
+                label,
+                test,
+                body,
+                step,
+            } => self.run_loop(*label, *test, body, step),
+            Stmt::Switch {
+                label,
+                subject,
+                cases,
+            } => self.run_switch(*label, *subject, cases),
+            Stmt::Try {
+                body,
+                catches,
+                finally,
+            } => self.run_try(body, catches, finally),
+            Stmt::Return(expr) => {
+                let value = expr.map_or_else(
+                    || Value::constant(crate::analysis::ir::Literal::Null),
+                    |expr| self.eval_returned(expr),
+                );
+                self.return_value(value);
+            }
+            Stmt::Yield(expr) => {
+                let value = self.eval(*expr);
+                self.at.yielded = Value::join_all(
+                    self.at
+                        .yielded
+                        .take()
+                        .into_iter()
+                        .chain([self.state.resolved(&value)]),
+                );
+            }
+            Stmt::Throw(expr) => {
+                self.eval_for_effect(*expr);
+                let state = self.state.leave();
+                self.at
+                    .throwing
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|throwing| throwing.join(state.clone()));
+            }
+            Stmt::Break(label) | Stmt::Continue(label) => {
+                let continues = matches!(stmt, Stmt::Continue(_));
+                let is_meant = |exits: &&mut Exits<'a>| {
+                    (label.is_none() || exits.label == *label) && (exits.is_loop || !continues)
+                };
+                if let Some(exits) = self.at.exits.iter_mut().rev().find(is_meant) {
+                    if continues {
+                        &mut exits.continued
+                    } else {
+                        &mut exits.broken
+                    }
+                    .join(self.state.leave());
+                }
+            }
+        }
+    }
+
+    fn eval_returned(&mut self, expr: ExprId) -> Value<'a> {
+        let value = self.eval(expr);
+        self.respond(expr, &value);
+        match self.at.function.map(|id| self.module()[id].name) {
+            Some(name) if self.stack.len() > 1 => {
+                self.noted(value, self.site_of(expr), Note::Returned(name))
+            }
+            _ => value,
+        }
+    }
+
+    pub(super) fn return_value(&mut self, value: Value<'a>) {
+        let (state, result) = &mut self.at.returned;
+        *result = state.join_values(result.clone(), self.state.leave(), value);
+    }
+
+    /// A chain of `else if` is run as a list, however long it is.
+    fn run_if(&mut self, mut stmt: &'a Stmt) {
+        let mut ends = State::dead();
+        while let Stmt::If {
+            test,
+            then,
+            otherwise,
+        } = stmt
+        {
+            let value = self.eval(*test);
+            let failed = self.branch(&value);
+            self.run_inner(then);
+            self.steps += self.state.size() as u64 / 4;
+            ends.join(std::mem::replace(&mut self.state, failed));
+            match otherwise.as_slice() {
+                [next @ Stmt::If { .. }] if !self.state.dead => stmt = next,
+                _ => {
+                    self.run_inner(otherwise);
+                    break;
+                }
+            }
+        }
+        ends.join(self.state.leave());
+        self.state = ends;
+    }
+
+    fn run_loop(
+        &mut self,
+        label: Option<Symbol>,
+        test: Option<ExprId>,
+        body: &'a [Stmt],
+        step: &'a [Stmt],
+    ) {
+        let distrusted = self.distrusts_constants;
+        self.looping = self.looping.saturating_add(1);
+        self.distrusts_constants |= self.looping > MOST_REPEATED_LOOPS;
+        self.at.exits.push(Exits {
+            label,
+            is_loop: true,
+            broken: State::dead(),
+            continued: State::dead(),
+        });
+        let mut done = State::dead();
+        for round in 1..=LOOP_ROUNDS {
+            let mut start = self.state.clone();
+            let value = test.map_or_else(Value::unknown, |test| self.eval(test));
+            done = self.branch(&value);
+            self.run_inner(body);
+            let continued = self
+                .at
+                .exits
+                .last_mut()
+                .map_or_else(State::dead, |exits| exits.continued.leave());
+            self.join(continued);
+            self.run(step);
+            let end = self.state.leave();
+            let (ran, has_news) = (!end.dead, start.widen(end));
+            if !has_news || round == LOOP_ROUNDS || self.distrusts_constants {
+                if ran && (has_news || !done.dead) {
+                    done = start;
+                }
+                break;
+            }
+            self.state = start;
+        }
+        self.state = done;
+        self.end_exits();
+        self.looping -= 1;
+        self.distrusts_constants = distrusted;
+    }
+
+    fn end_exits(&mut self) {
+        if let Some(exits) = self.at.exits.pop() {
+            self.join(exits.broken);
+        }
+    }
+
+    fn run_switch(&mut self, label: Option<Symbol>, subject: ExprId, cases: &'a [Case]) {
+        let (site, subject) = (self.site_of(subject), self.eval(subject));
+        let mut starts = Vec::new();
+        for case in cases {
+            let mut start = State::dead();
+            for &value in &case.values {
+                let value = self.eval(value);
+                let equal = self.equals(&subject, &value, site);
+                let unequal = self.branch(&equal);
+                start.join(std::mem::replace(&mut self.state, unequal));
+            }
+            starts.push(start);
+        }
+        let mut ends = self.state.leave();
+        if let Some(default) = cases.iter().position(|case| case.values.is_empty()) {
+            starts[default] = ends.leave();
+        }
+        self.at.exits.push(Exits {
+            label,
+            is_loop: false,
+            broken: State::dead(),
+            continued: State::dead(),
+        });
+        for (case, start) in cases.iter().zip(starts) {
+            self.join(start);
+            self.run_inner(&case.body);
+            if !case.falls_through {
+                ends.join(self.state.leave());
+            }
+        }
+        self.join(ends);
+        self.end_exits();
+    }
+
+    fn run_try(&mut self, body: &'a [Stmt], catches: &'a [Catch], finally: &'a [Stmt]) {
+        self.at.throwing.push(State::dead());
+        for stmt in body {
+            self.steps += self.state.size() as u64 / 4;
+            self.at
+                .throwing
+                .last_mut()
+                .into_iter()
+                .for_each(|throwing| throwing.join(self.state.clone()));
+            self.run(std::slice::from_ref(stmt));
+        }
+        let thrown = self.at.throwing.pop().unwrap_or_default();
+        for catch in catches {
+            let ends = std::mem::replace(&mut self.state, thrown.clone());
+            if let Some(name) = catch.name.filter(|_| !thrown.dead) {
+                let error = self.caught(catch);
+                self.state.set(self.at.frame, name, error);
+            }
+            self.run_inner(&catch.body);
+            self.join(ends);
+        }
+        if self.state.dead && !finally.is_empty() {
+            self.state = thrown;
+            self.run_inner(finally);
+            self.state = State::dead();
+        } else {
+            self.run_inner(finally);
+        }
+    }
+
+    fn caught(&mut self, catch: &'a Catch) -> Value<'a> {
+        let is_revealing = |name: Symbol| is_among(&name, REVEALING_ERRORS);
+        let mut error = Data {
+            kind: Kind::Object,
+            types: self.library().with_supertypes(PathId::ERROR),
+            ..Data::default()
+        };
+        if catch.types.is_empty()
+            || catch
+                .types
+                .iter()
+                .any(|ty| last_name(self.module(), ty.name).is_some_and(is_revealing))
+        {
+            let first_line = self
+                .site(catch.span)
+                .code()
+                .find('\n')
+                .map_or(catch.span.end, |length| catch.span.start + length as u32);
+            let site = self.site(crate::analysis::ir::Span {
+                end: first_line,
+                ..catch.span
+            });
+            let mut taint = Taint::new(
+                SourceKind::Error,
+                symbol!("error"),
+                hash(catch.span),
+                site,
+                self.at.function,
+            );
+            taint.checked = Safety::proving(Classes::ALL - Class::ErrorExposure);
+            error.taints.push(taint);
+        }
+        error.into()
+    }
+}

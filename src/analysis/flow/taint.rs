@@ -1,0 +1,293 @@
+//! Input inside a value: where it came from, how it got here, and what it can no longer do.
+
+use std::hash::{BuildHasher, Hash};
+use std::rc::Rc;
+
+use rustc_hash::FxBuildHasher;
+
+use super::safety::{Chars, Fact, Safety};
+use crate::analysis::class::Classes;
+use crate::analysis::ir::{FuncId, Symbol};
+use crate::analysis::project::Site;
+use crate::analysis::spec::SourceKind;
+
+const MOST_PER_VALUE: usize = 16;
+const MOST_ORIGIN_STEPS: u8 = 10;
+const MOST_TRACE_STEPS: u8 = 24;
+
+/// Which piece of input it is: a source and the steps taken from it. A check of one piece holds
+/// for every value that carries that piece or a part of it.
+pub struct Origin<'a> {
+    pub parent: Option<Rc<Origin<'a>>>,
+    pub token: u64,
+    pub step: Derivation,
+    pub kind: SourceKind,
+    /// The function in which the source was read.
+    pub function: Option<FuncId>,
+    pub source: Site<'a>,
+    depth: u8,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Derivation {
+    /// A field or key of its parent; for a source, its name.
+    Member(Symbol),
+    Element,
+    /// What a function made of its parent.
+    Through(Symbol),
+}
+
+impl<'a> Origin<'a> {
+    /// Itself, then each piece that it is derived from.
+    pub fn lineage(&self) -> impl Iterator<Item = &Origin<'a>> {
+        std::iter::successors(Some(self), |origin| origin.parent.as_deref())
+    }
+
+    /// Names the input without line numbers or local names: `query.id`.
+    pub fn key(&self) -> String {
+        let mut names: Vec<_> = self
+            .lineage()
+            .filter_map(|origin| match origin.step {
+                Derivation::Member(name) => Some(name.as_str()),
+                _ => None,
+            })
+            .collect();
+        names.reverse();
+        names.join(".")
+    }
+}
+
+/// One step of the path that a finding shows.
+pub struct Trace<'a> {
+    pub site: Site<'a>,
+    pub note: Note,
+    pub previous: Option<Rc<Trace<'a>>>,
+    length: u8,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Note {
+    Source,
+    Assigned(Symbol),
+    Built,
+    Passed(Symbol),
+    Returned(Symbol),
+}
+
+impl<'a> Trace<'a> {
+    /// From the source onwards.
+    pub fn steps(&self) -> Vec<(Site<'a>, Note)> {
+        let mut steps: Vec<_> = std::iter::successors(Some(self), |step| step.previous.as_deref())
+            .map(|step| (step.site, step.note))
+            .collect();
+        steps.reverse();
+        steps
+    }
+}
+
+/// What has happened to the input's form.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Marks {
+    /// It may be an object, not text.
+    pub structured: bool,
+    /// It has all the keys that the client sent.
+    pub whole: bool,
+    /// It is in a path with no `..` left.
+    pub normalised: bool,
+    /// Were it absolute, it would replace the path or URL before it.
+    pub replaces_base: bool,
+    /// It is the host of a URL.
+    pub host: bool,
+}
+
+#[derive(Clone)]
+pub struct Taint<'a> {
+    pub origin: Rc<Origin<'a>>,
+    pub trace: Rc<Trace<'a>>,
+    /// What guards, and the nature of its source, rule out.
+    pub checked: Safety,
+    /// What sanitizers rule out, until something decodes it.
+    pub encoded: Safety,
+    /// The classes that it is escaped for, by `spec::Context`.
+    pub escaped: [Classes; 3],
+    pub marks: Marks,
+    /// The text before it in its string, with a hole for each unknown part.
+    pub before: Option<Rc<str>>,
+    /// The latest guard or sanitizer that it met.
+    pub protection: Option<Site<'a>>,
+}
+
+pub fn hash(of: impl Hash) -> u64 {
+    FxBuildHasher.hash_one(of)
+}
+
+impl<'a> Taint<'a> {
+    pub fn new(
+        kind: SourceKind,
+        name: Symbol,
+        token: u64,
+        source: Site<'a>,
+        function: Option<FuncId>,
+    ) -> Self {
+        Self {
+            origin: Rc::new(Origin {
+                parent: None,
+                token,
+                step: Derivation::Member(name),
+                kind,
+                function,
+                source,
+                depth: 0,
+            }),
+            trace: Rc::new(Trace {
+                site: source,
+                note: Note::Source,
+                previous: None,
+                length: 1,
+            }),
+            checked: Safety::default(),
+            encoded: Safety::default(),
+            escaped: Default::default(),
+            marks: Marks::default(),
+            before: None,
+            protection: None,
+        }
+    }
+
+    pub fn safety(&self) -> Safety {
+        self.checked.with(self.encoded)
+    }
+
+    /// Whether it is worth following into other files.
+    pub fn is_strong(&self) -> bool {
+        matches!(self.origin.kind, SourceKind::Remote | SourceKind::Error)
+            && self.safety().doubted != Classes::ALL
+    }
+
+    /// The piece that `step` takes from it at `site`. `detail` tells apart steps of the same name.
+    pub fn derive(&self, step: Derivation, detail: u64, site: Site<'a>) -> Self {
+        let origin = &self.origin;
+        let parent = if origin.depth < MOST_ORIGIN_STEPS {
+            Some(origin.clone())
+        } else {
+            origin.parent.clone()
+        };
+        let mut derived = self.clone();
+        derived.origin = Rc::new(Origin {
+            depth: parent.as_ref().map_or(0, |parent| parent.depth + 1),
+            parent,
+            token: hash((origin.token, step, detail)),
+            step,
+            ..**origin
+        });
+        if !matches!(step, Derivation::Through(_)) {
+            derived.marks.whole = false;
+            // `request.args` grows into `request.args.get("name")`, which is what a reader looks for.
+            if self.trace.note == Note::Source
+                && site.contains(self.trace.site)
+                && site.span.start == self.trace.site.span.start
+            {
+                derived.trace = Rc::new(Trace {
+                    site,
+                    note: Note::Source,
+                    previous: None,
+                    length: 1,
+                });
+            }
+        }
+        derived
+    }
+
+    pub fn note(&mut self, site: Site<'a>, note: Note) {
+        let last = &self.trace;
+        let crosses = matches!(note, Note::Passed(_) | Note::Returned(_));
+        let is_same_place = site.contains(last.site) || last.site.contains(site);
+        if last.length < MOST_TRACE_STEPS && (crosses || !is_same_place) {
+            self.trace = Rc::new(Trace {
+                site,
+                note,
+                previous: Some(last.clone()),
+                length: last.length + 1,
+            });
+        }
+    }
+
+    pub fn make_text(&mut self) {
+        self.marks.structured = false;
+        self.marks.whole = false;
+    }
+
+    pub fn decode(&mut self) {
+        self.encoded = Safety::default();
+        self.escaped = Default::default();
+        if !self.checked.absent.has(Chars::of("%")) && !self.checked.absent.has(Chars::of("&")) {
+            self.checked.absent = Chars::NONE;
+        }
+    }
+
+    pub fn doubt(&mut self) {
+        self.checked.doubted = Classes::ALL;
+    }
+
+    /// Whether `fact` tells anything new of it.
+    pub fn learns_from(&self, fact: &Fact<'a>) -> bool {
+        self.checked.with(fact.safety) != self.checked
+            && self
+                .origin
+                .lineage()
+                .any(|origin| origin.token == fact.token)
+    }
+
+    pub fn learn(&mut self, facts: &[Fact<'a>]) {
+        for fact in facts {
+            if self.learns_from(fact) {
+                self.checked = self.checked.with(fact.safety);
+                self.protection = Some(fact.site);
+            }
+        }
+    }
+
+    /// Keeps only what holds of both.
+    fn meet(&mut self, other: &Self) {
+        // The path shown should be the one on which it is dangerous.
+        if self.safety().covers(other.safety()) && self.safety() != other.safety() {
+            self.trace = other.trace.clone();
+        }
+        let both = self.safety().meet(other.safety());
+        self.checked = self.checked.meet(other.checked);
+        self.encoded = both;
+        self.marks.structured |= other.marks.structured;
+        self.marks.whole |= other.marks.whole;
+        self.marks.replaces_base |= other.marks.replaces_base;
+        self.marks.normalised &= other.marks.normalised;
+        self.marks.host &= other.marks.host;
+    }
+
+    fn rank(&self) -> impl Ord + use<> {
+        (
+            self.origin.kind,
+            self.safety().doubted.iter().count(),
+            self.escaped != <[Classes; 3]>::default(),
+        )
+    }
+}
+
+/// Adds `taint` to a value's. Past the limit, the most dangerous ones stay.
+pub fn add<'a>(taints: &mut Vec<Taint<'a>>, taint: Taint<'a>) {
+    let is_same = |other: &&mut Taint<'a>| {
+        other.origin.token == taint.origin.token
+            && other.before == taint.before
+            && other.escaped == taint.escaped
+    };
+    if let Some(same) = taints.iter_mut().find(is_same) {
+        same.meet(&taint);
+    } else if taints.len() < MOST_PER_VALUE {
+        taints.push(taint);
+    } else if let Some(weakest) = taints
+        .iter_mut()
+        .max_by_key(|taint| taint.rank())
+        .filter(|weakest| weakest.rank() > taint.rank())
+    {
+        *weakest = taint;
+    }
+}

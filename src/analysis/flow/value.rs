@@ -1,0 +1,598 @@
+//! What the interpreter knows of a value.
+//!
+//! A value is an immutable, self-contained snapshot, so it can be cached and shared. An object also
+//! has an `id`, under which the state keeps its latest version; that is how aliases see a change.
+
+use std::ops::Deref;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::safety::Proof;
+use super::state::Scope;
+use super::taint::{self, Taint};
+use crate::analysis::ir::{ClassId, FuncId, Literal, Symbol};
+use crate::analysis::project::{Site, Unit};
+use crate::analysis::spec::PathId;
+
+pub const MOST_CONSTANTS: usize = 8;
+pub const MOST_CELLS: usize = 64;
+/// A value that is deeper or larger than these is reduced to the input in it.
+const MOST_DEPTH: u8 = 5;
+const MOST_SIZE: u32 = 400;
+/// Stands for an unknown part of a string.
+pub const HOLE: &str = "\0";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Kind {
+    #[default]
+    Unknown,
+    Boolean,
+    Number,
+    Text,
+    Regex,
+    List,
+    Map,
+    /// Go's several results.
+    Results,
+    Object,
+    /// A module, class or function of a library, reached by name alone.
+    Static,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct ClassRef<'a> {
+    pub unit: &'a Unit,
+    pub id: ClassId,
+}
+
+#[derive(Clone)]
+pub struct Closure<'a> {
+    pub unit: &'a Unit,
+    pub id: FuncId,
+    pub scope: Option<Rc<Scope<'a>>>,
+    pub this: Option<Value<'a>>,
+}
+
+impl<'a> Closure<'a> {
+    pub fn plain(unit: &'a Unit, id: FuncId) -> Self {
+        Self {
+            unit,
+            id,
+            scope: None,
+            this: None,
+        }
+    }
+
+    pub fn function(&self) -> &'a crate::analysis::ir::Function {
+        &self.unit.module[self.id]
+    }
+
+    pub fn site(&self) -> Site<'a> {
+        Site {
+            unit: self.unit,
+            span: self.function().span,
+        }
+    }
+}
+
+impl PartialEq for Closure<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.unit == other.unit && self.id == other.id
+    }
+}
+
+/// The project's own code that a value stands for.
+#[derive(Clone, PartialEq)]
+pub enum Target<'a> {
+    Function(Closure<'a>),
+    Class(ClassRef<'a>),
+    Instance(ClassRef<'a>),
+    /// A dotted name as a unit imports it, not looked for until a member is needed.
+    Namespace(&'a Unit, Symbol),
+    Module(&'a Unit),
+    /// Adds its argument to the result of the call that is running its function.
+    Resolve(usize),
+}
+
+#[derive(Clone, Default)]
+pub struct Data<'a> {
+    /// Zero when it has no identity.
+    pub id: u32,
+    pub kind: Kind,
+    /// It is one of these. Empty when unknown.
+    pub constants: Vec<Literal>,
+    /// Known although its constant is not.
+    pub truth: Option<bool>,
+    /// One text that it may have, with holes; or a regular expression's pattern.
+    pub text: Option<Arc<str>>,
+    pub types: Vec<PathId>,
+    pub targets: Vec<Target<'a>>,
+    /// Of the value as a whole: every member that has no cell inherits them.
+    pub taints: Vec<Taint<'a>>,
+    pub cells: Vec<(Literal, Value<'a>)>,
+    /// Whatever was stored under an unknown key.
+    pub rest: Option<Value<'a>>,
+    /// Set while a list's cells are exactly its items.
+    pub length: Option<usize>,
+    /// The input in its keys.
+    pub key_taints: Vec<Taint<'a>>,
+    /// The input that chose it from another object, so that it may be a prototype.
+    pub chosen_by: Vec<Taint<'a>>,
+    pub flags: Vec<Symbol>,
+    pub proof: Option<Rc<Proof<'a>>>,
+    /// Where its string constant is written.
+    pub written: Option<Site<'a>>,
+    pub(super) measure: Measure,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Measure {
+    depth: u8,
+    size: u32,
+    tainted: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Value<'a>(Rc<Data<'a>>);
+
+impl<'a> Deref for Value<'a> {
+    type Target = Data<'a>;
+
+    fn deref(&self) -> &Data<'a> {
+        &self.0
+    }
+}
+
+impl<'a> From<Data<'a>> for Value<'a> {
+    fn from(mut data: Data<'a>) -> Self {
+        if data.kind == Kind::Number || data.kind == Kind::Boolean {
+            data.taints.clear();
+        }
+        let mut measure = Measure {
+            depth: 0,
+            size: 1,
+            tainted: !data.taints.is_empty() || !data.key_taints.is_empty(),
+        };
+        for child in data
+            .cells
+            .iter_mut()
+            .map(|(_, child)| child)
+            .chain(&mut data.rest)
+        {
+            if child.measure.depth >= MOST_DEPTH
+                || child.measure.size > 1 && measure.size + child.measure.size > MOST_SIZE
+            {
+                *child = child.flattened();
+            }
+            measure.depth = measure.depth.max(child.measure.depth + 1);
+            measure.size += child.measure.size;
+            measure.tainted |= child.measure.tainted;
+        }
+        data.measure = measure;
+        Self(Rc::new(data))
+    }
+}
+
+impl<'a> Value<'a> {
+    pub fn unknown() -> Self {
+        Self::default()
+    }
+
+    pub fn of_kind(kind: Kind) -> Self {
+        Data {
+            kind,
+            ..Data::default()
+        }
+        .into()
+    }
+
+    pub fn constant(literal: Literal) -> Self {
+        Self::one_of(vec![literal])
+    }
+
+    pub fn boolean(truth: bool) -> Self {
+        Self::constant(Literal::Bool(truth))
+    }
+
+    pub fn number(number: i64) -> Self {
+        Self::constant(Literal::Int(number))
+    }
+
+    pub fn string(text: &str) -> Self {
+        Self::constant(Literal::Str(text.into()))
+    }
+
+    pub fn one_of(constants: Vec<Literal>) -> Self {
+        let (kind, text) = match constants.first() {
+            Some(Literal::Str(text)) => (Kind::Text, Some(text.clone())),
+            Some(Literal::Int(_)) => (Kind::Number, None),
+            Some(Literal::Bool(_)) => (Kind::Boolean, None),
+            Some(Literal::Null) | None => (Kind::Unknown, None),
+        };
+        Data {
+            kind,
+            text,
+            constants,
+            ..Data::default()
+        }
+        .into()
+    }
+
+    pub fn target(target: Target<'a>) -> Self {
+        Data {
+            targets: vec![target],
+            truth: Some(true),
+            ..Data::default()
+        }
+        .into()
+    }
+
+    pub fn tainted(taints: Vec<Taint<'a>>) -> Self {
+        Data {
+            taints,
+            ..Data::default()
+        }
+        .into()
+    }
+
+    /// A boolean that shows `proof`.
+    pub fn test(proof: Proof<'a>) -> Self {
+        Data {
+            kind: Kind::Boolean,
+            proof: (!proof.is_empty()).then(|| Rc::new(proof)),
+            ..Data::default()
+        }
+        .into()
+    }
+
+    pub fn list(items: impl IntoIterator<Item = Value<'a>>) -> Self {
+        let mut data = Data {
+            kind: Kind::List,
+            length: Some(0),
+            ..Data::default()
+        };
+        items.into_iter().for_each(|item| data.push(item));
+        data.into()
+    }
+
+    /// A list of any number of these.
+    pub fn list_of(element: Value<'a>) -> Self {
+        Data {
+            kind: Kind::List,
+            rest: Some(element),
+            ..Data::default()
+        }
+        .into()
+    }
+
+    pub fn edit(self, change: impl FnOnce(&mut Data<'a>)) -> Self {
+        let mut data = Rc::unwrap_or_clone(self.0);
+        change(&mut data);
+        data.into()
+    }
+
+    pub fn with(&self, change: impl FnOnce(&mut Data<'a>)) -> Self {
+        self.clone().edit(change)
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// Whether there is input anywhere in it.
+    pub fn is_tainted(&self) -> bool {
+        self.measure.tainted
+    }
+
+    /// All the input in it.
+    pub fn deep_taints(&self) -> Vec<Taint<'a>> {
+        let mut taints = Vec::new();
+        self.gather(&mut taints);
+        taints
+    }
+
+    pub fn gather(&self, taints: &mut Vec<Taint<'a>>) {
+        if self.is_tainted() {
+            self.taints
+                .iter()
+                .chain(&self.key_taints)
+                .for_each(|taint| taint::add(taints, taint.clone()));
+            self.children().for_each(|child| child.gather(taints));
+        }
+    }
+
+    /// Whether `test` holds of it or of anything in it.
+    pub fn any(&self, test: &impl Fn(&Value<'a>) -> bool) -> bool {
+        test(self) || self.children().any(|child| child.any(test))
+    }
+
+    /// A copy with `change` applied to all the input in it.
+    pub fn map_taints(&self, change: &impl Fn(&mut Taint<'a>)) -> Self {
+        if !self.is_tainted() {
+            return self.clone();
+        }
+        self.with(|data| {
+            data.taints
+                .iter_mut()
+                .chain(&mut data.key_taints)
+                .for_each(change);
+            data.children_mut()
+                .for_each(|child| *child = child.map_taints(change));
+        })
+    }
+
+    fn flattened(&self) -> Self {
+        let (types, targets) = (self.types.clone(), self.targets.clone());
+        Data {
+            kind: self.kind,
+            types,
+            targets,
+            taints: self.deep_taints(),
+            ..Data::default()
+        }
+        .into()
+    }
+
+    /// The same, without claiming to know which constant it is.
+    pub fn widened(&self) -> Self {
+        if self.constants.is_empty() && self.truth.is_none() && self.proof.is_none() {
+            return self.clone();
+        }
+        self.with(Data::widen)
+    }
+
+    pub fn join(&self, other: &Self) -> Self {
+        if self.is(other) {
+            return self.clone();
+        }
+        // Null says nothing of the kind of value that it stands in for.
+        let (first, second) = if self.is_null() {
+            (other, self)
+        } else {
+            (self, other)
+        };
+        first.with(|data| data.join(second))
+    }
+
+    pub fn join_all(values: impl IntoIterator<Item = Self>) -> Option<Self> {
+        values
+            .into_iter()
+            .reduce(|joined, value| joined.join(&value))
+    }
+
+    /// Whether running code again with `other` in its place could show nothing new.
+    pub fn covers(&self, other: &Self) -> bool {
+        let has = |taint: &Taint<'a>| {
+            self.taints.iter().any(|own| {
+                own.origin.source == taint.origin.source && taint.safety().covers(own.safety())
+            })
+        };
+        self.is(other)
+            || (self.constants.is_empty()
+                || !other.constants.is_empty()
+                    && other
+                        .constants
+                        .iter()
+                        .all(|constant| self.constants.contains(constant)))
+                && (self.length.is_none() || self.length == other.length)
+                && self.chosen_by.len() >= other.chosen_by.len().min(1)
+                && other.taints.iter().all(has)
+                && other.cells.iter().all(|(key, value)| {
+                    self.cell(key)
+                        .map_or(!value.is_tainted(), |own| own.covers(value))
+                })
+                && other.rest.iter().all(|rest| {
+                    self.rest
+                        .as_ref()
+                        .map_or(!rest.is_tainted(), |own| own.covers(rest))
+                })
+    }
+}
+
+impl<'a> Data<'a> {
+    pub fn single(&self) -> Option<&Literal> {
+        self.constants.first().filter(|_| self.constants.len() == 1)
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        match self.single()? {
+            Literal::Str(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn as_int(&self) -> Option<i64> {
+        match self.single()? {
+            Literal::Int(number) => Some(*number),
+            _ => None,
+        }
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.single() == Some(&Literal::Null)
+    }
+
+    /// Whether it is true in a condition, if that is known.
+    pub fn truth(&self) -> Option<bool> {
+        let mut truths = self.constants.iter().map(is_true);
+        let first = truths.next();
+        self.truth
+            .or(first.filter(|&first| truths.all(|truth| truth == first)))
+    }
+
+    pub fn widen(&mut self) {
+        self.constants.clear();
+        self.truth = None;
+        self.proof = None;
+        self.written = None;
+    }
+
+    pub fn closures(&self) -> impl Iterator<Item = &Closure<'a>> {
+        self.targets.iter().filter_map(|target| match target {
+            Target::Function(closure) => Some(closure),
+            _ => None,
+        })
+    }
+
+    /// Whether it is of a type that a library declares.
+    pub fn has_library_type(&self) -> bool {
+        self.types.iter().any(|id| !id.is_built_in())
+    }
+
+    pub fn children(&self) -> impl Iterator<Item = &Value<'a>> {
+        self.cells.iter().map(|(_, child)| child).chain(&self.rest)
+    }
+
+    pub fn children_mut(&mut self) -> impl Iterator<Item = &mut Value<'a>> {
+        self.cells
+            .iter_mut()
+            .map(|(_, child)| child)
+            .chain(&mut self.rest)
+    }
+
+    pub fn cell(&self, key: &Literal) -> Option<&Value<'a>> {
+        self.cells
+            .iter()
+            .find(|(own, _)| own == key)
+            .map(|(_, value)| value)
+    }
+
+    pub fn field(&self, name: &str) -> Option<&Value<'a>> {
+        self.cells
+            .iter()
+            .find(|(key, _)| matches!(key, Literal::Str(key) if **key == *name))
+            .map(|(_, value)| value)
+    }
+
+    pub fn set(&mut self, key: Literal, value: Value<'a>) {
+        if let Some((_, cell)) = self.cells.iter_mut().find(|(own, _)| *own == key) {
+            *cell = value;
+        } else if self.cells.len() < MOST_CELLS {
+            self.length = self
+                .length
+                .filter(|&length| key == Literal::Int(length as i64))
+                .map(|length| length + 1);
+            self.cells.push((key, value));
+        } else {
+            self.add_to_rest(value);
+        }
+    }
+
+    pub fn add_to_rest(&mut self, value: Value<'a>) {
+        self.length = None;
+        // What is stored under an unknown key may not be what a later read finds.
+        self.rest = Some(
+            self.rest
+                .as_ref()
+                .map_or_else(|| value.widened(), |rest| rest.join(&value)),
+        );
+    }
+
+    pub fn push(&mut self, item: Value<'a>) {
+        match self.length {
+            Some(length) => self.set(Literal::Int(length as i64), item),
+            None => self.add_to_rest(item),
+        }
+    }
+
+    /// Its items, when they are all known.
+    pub fn items(&self) -> Option<Vec<Value<'a>>> {
+        (0..self.length? as i64)
+            .map(|position| self.cell(&Literal::Int(position)).cloned())
+            .collect()
+    }
+
+    pub fn add_taints(&mut self, taints: impl IntoIterator<Item = Taint<'a>>) {
+        taints
+            .into_iter()
+            .for_each(|taint| taint::add(&mut self.taints, taint));
+        if !self.taints.is_empty() {
+            self.constants.clear();
+        }
+    }
+
+    pub fn add_types(&mut self, types: &[PathId]) {
+        extend_once(&mut self.types, types, 24);
+    }
+
+    fn join(&mut self, other: &Value<'a>) {
+        self.truth = self.truth().filter(|&truth| other.truth() == Some(truth));
+        let constants_known = !self.constants.is_empty() && !other.constants.is_empty();
+        extend_once(&mut self.constants, &other.constants, MOST_CONSTANTS + 1);
+        if !constants_known || self.constants.len() > MOST_CONSTANTS {
+            self.constants.clear();
+        }
+        self.proof = None;
+        self.written = self.written.filter(|_| !self.constants.is_empty());
+        if other.is_null() {
+            return;
+        }
+        if self.id != other.id {
+            self.id = 0;
+        }
+        if self.kind != other.kind {
+            let is_collection = |kind| matches!(kind, Kind::List | Kind::Map | Kind::Results);
+            self.kind = match (self.kind, other.kind) {
+                (Kind::Unknown, kind) if is_collection(kind) && self.taints.is_empty() => kind,
+                (kind, Kind::Unknown) if is_collection(kind) && other.taints.is_empty() => kind,
+                _ => Kind::Unknown,
+            };
+        }
+        if other.text.as_ref().map(|text| text.len()) > self.text.as_ref().map(|text| text.len()) {
+            self.text = other.text.clone();
+        }
+        self.add_types(&other.types);
+        extend_once(&mut self.targets, &other.targets, 4);
+        extend_once(&mut self.flags, &other.flags, 32);
+        self.add_taints(other.taints.iter().cloned());
+        other
+            .key_taints
+            .iter()
+            .for_each(|taint| taint::add(&mut self.key_taints, taint.clone()));
+        other
+            .chosen_by
+            .iter()
+            .for_each(|taint| taint::add(&mut self.chosen_by, taint.clone()));
+
+        // A cell that only one side has may be anything on the other, input included.
+        let (own_taints, other_taints) = (self.taints.clone(), other.taints.clone());
+        let or_missing = |value: &Value<'a>, taints: &[Taint<'a>]| match taints {
+            [] => value.widened(),
+            _ => value.join(&Value::tainted(taints.to_vec())),
+        };
+        for (key, value) in &mut self.cells {
+            *value = other.cell(key).map_or_else(
+                || or_missing(value, &other_taints),
+                |others| value.join(others),
+            );
+        }
+        let length = self.length.filter(|_| self.length == other.length);
+        for (key, value) in &other.cells {
+            if self.cell(key).is_none() {
+                self.set(key.clone(), or_missing(value, &own_taints));
+            }
+        }
+        other
+            .rest
+            .iter()
+            .for_each(|rest| self.add_to_rest(rest.clone()));
+        self.length = length;
+    }
+}
+
+pub fn is_true(literal: &Literal) -> bool {
+    match literal {
+        Literal::Null => false,
+        Literal::Bool(truth) => *truth,
+        Literal::Int(number) => *number != 0,
+        Literal::Str(text) => !text.is_empty(),
+    }
+}
+
+pub fn extend_once<T: Clone + PartialEq>(list: &mut Vec<T>, more: &[T], most: usize) {
+    for item in more {
+        if list.len() < most && !list.contains(item) {
+            list.push(item.clone());
+        }
+    }
+}

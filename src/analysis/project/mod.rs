@@ -1,0 +1,248 @@
+//! The code under review, lowered file by file as the analysis asks for it.
+//!
+//! A file that the change left alone is lowered once and shared by both sides.
+
+mod search;
+mod unit;
+
+use std::hash::Hash;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Instant;
+
+use rustc_hash::FxHashMap;
+
+pub use search::has_name;
+pub use unit::{Declared, Site, Unit, last_name, root_name};
+
+use super::ir::Symbol;
+use super::lower::{self, Language, Tree, folder_of};
+use super::spec::Library;
+use super::{Options, workers};
+use crate::change::{Change, EntryKind, Snapshot, Text};
+
+/// An unchanged file larger than this is a bundle or a table, and is not followed into.
+const MOST_FOLLOWED_BYTES: usize = 1 << 20;
+const SHELF: usize = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Version {
+    Base,
+    Head,
+}
+
+/// Answers that are worked out once, by whichever thread asks first.
+struct Memo<K, V>(Mutex<FxHashMap<K, V>>);
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Hash + Eq, V: Clone> Memo<K, V> {
+    fn get(&self, key: K, compute: impl FnOnce() -> V) -> V {
+        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = lock().get(&key) {
+            return known.clone();
+        }
+        let computed = compute();
+        lock().entry(key).or_insert(computed).clone()
+    }
+}
+
+/// Why a file could not be lowered.
+#[derive(Clone, Copy, Debug)]
+pub enum Failure {
+    Unreadable,
+    TooSlow,
+    Fault,
+}
+
+type Slot = OnceLock<Result<Unit, Failure>>;
+
+pub struct Project<'c> {
+    pub change: &'c Change,
+    pub options: &'c Options,
+    /// The head path of each changed file, by its base path.
+    pub renames: FxHashMap<&'c str, &'c str>,
+    /// Units never move or go, so references to them last as long as the project.
+    shelves: Vec<OnceLock<Box<[Slot]>>>,
+    slots: Mutex<FxHashMap<(Version, String), usize>>,
+    located: Memo<(Version, &'static str, String, Symbol), Option<Arc<str>>>,
+    listed: Memo<(Version, String), Arc<[String]>>,
+    texts: Memo<(Version, String), Option<Arc<str>>>,
+    searches: search::Searches,
+}
+
+impl<'c> Project<'c> {
+    pub fn new(change: &'c Change, options: &'c Options) -> Self {
+        let in_base = change.files.iter().filter(|file| file.base.is_some());
+        Self {
+            change,
+            options,
+            renames: in_base
+                .map(|file| (file.base_path(), file.path.as_str()))
+                .collect(),
+            shelves: std::iter::repeat_with(OnceLock::new)
+                .take(4 * SHELF)
+                .collect(),
+            slots: Mutex::default(),
+            located: Memo::default(),
+            listed: Memo::default(),
+            texts: Memo::default(),
+            searches: search::Searches::default(),
+        }
+    }
+
+    pub fn side(&self, version: Version) -> Side<'_> {
+        Side {
+            project: self,
+            version,
+        }
+    }
+
+    /// Why no more work may be done, if that is so.
+    pub fn lateness(&self) -> Option<&'static str> {
+        if crate::interrupt::requested() {
+            return Some("the review was interrupted");
+        }
+        let is_late = self
+            .options
+            .deadline
+            .is_some_and(|deadline| Instant::now() >= deadline);
+        is_late.then_some("the deadline passed before the analysis ended; raise --deadline")
+    }
+
+    fn lower(&self, id: usize, path: &str, text: Arc<Text>) -> Result<Unit, Failure> {
+        let language = Language::of(path).ok_or(Failure::Unreadable)?;
+        let backstop = workers::backstop(text.as_str().len());
+        let deadline = self
+            .options
+            .deadline
+            .map_or(backstop, |deadline| deadline.min(backstop));
+        let lowered = workers::contain(|| {
+            let tree = lower::parse(language, path, text.as_str(), Some(deadline))?;
+            let module = lower::lower(language, &tree, text.as_str());
+            let library = Library::load(language, &self.options.extra_specs);
+            Some(Unit::new(id as u32, path, text, language, library, module))
+        });
+        lowered.ok_or(Failure::Fault)?.ok_or(Failure::TooSlow)
+    }
+}
+
+/// The project as it is in the base or in the head.
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    pub project: &'a Project<'a>,
+    pub version: Version,
+}
+
+impl<'a> Side<'a> {
+    fn snapshot(self) -> &'a Snapshot {
+        match self.version {
+            Version::Base => &self.project.change.base,
+            Version::Head => &self.project.change.head,
+        }
+    }
+
+    pub fn unit(self, path: &str) -> Option<&'a Unit> {
+        self.load(path).ok()
+    }
+
+    pub fn load(self, path: &str) -> Result<&'a Unit, Failure> {
+        let project = self.project;
+        let changed = match self.version {
+            Version::Base => project
+                .renames
+                .get(path)
+                .and_then(|path| project.change.file(path)?.base.clone()),
+            Version::Head => project.change.file(path).and_then(|file| file.head.clone()),
+        };
+        if changed.is_none() && !self.snapshot().is_file(path) {
+            return Err(Failure::Unreadable);
+        }
+        let differs = changed.is_some()
+            || self.version == Version::Base && !project.change.head.is_file(path);
+        let owner = project.side(if differs { self.version } else { Version::Head });
+
+        let mut slots = project.slots.lock().unwrap_or_else(PoisonError::into_inner);
+        let next = slots.len();
+        let index = *slots
+            .entry((owner.version, path.to_owned()))
+            .or_insert(next);
+        drop(slots);
+        let shelf = project.shelves.get(index / SHELF).ok_or(Failure::Fault)?;
+        let slot = &shelf.get_or_init(|| std::iter::repeat_with(Slot::new).take(SHELF).collect())
+            [index % SHELF];
+        let loaded = slot.get_or_init(|| {
+            let unchanged = || {
+                owner
+                    .snapshot()
+                    .read(path)
+                    .filter(|text| text.as_str().len() <= MOST_FOLLOWED_BYTES)
+            };
+            project.lower(
+                index,
+                path,
+                changed.or_else(unchanged).ok_or(Failure::Unreadable)?,
+            )
+        });
+        loaded.as_ref().map_err(|failure| *failure)
+    }
+
+    /// The file or folder that holds `module`, as `from` imports it.
+    pub fn locate(self, from: &Unit, module: Symbol) -> Option<Arc<str>> {
+        let key = (
+            self.version,
+            from.language.name,
+            folder_of(&from.path).to_owned(),
+            module,
+        );
+        self.project.located.get(key, || {
+            (from.language.locate)(&self, &from.path, &module).map(Arc::from)
+        })
+    }
+
+    /// The path that a unit of this side has in the head.
+    pub fn head_path(self, unit: &'a Unit) -> &'a str {
+        match self.version {
+            Version::Base => self
+                .project
+                .renames
+                .get(unit.path.as_str())
+                .copied()
+                .unwrap_or(&unit.path),
+            Version::Head => &unit.path,
+        }
+    }
+}
+
+impl Tree for Side<'_> {
+    fn is_file(&self, path: &str) -> bool {
+        self.snapshot().is_file(path)
+    }
+
+    fn is_folder(&self, path: &str) -> bool {
+        self.snapshot().kind(path) == Some(EntryKind::Folder)
+    }
+
+    fn list(&self, folder: &str) -> Arc<[String]> {
+        let names = || {
+            self.snapshot()
+                .list(folder)
+                .into_iter()
+                .map(|(name, _)| name)
+                .collect()
+        };
+        self.project
+            .listed
+            .get((self.version, folder.to_owned()), names)
+    }
+
+    fn read(&self, path: &str) -> Option<Arc<str>> {
+        let text = || self.snapshot().read(path).map(|text| text.as_str().into());
+        self.project
+            .texts
+            .get((self.version, path.to_owned()), text)
+    }
+}
