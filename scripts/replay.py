@@ -71,7 +71,9 @@ def main() -> int:
     total: Counter[str] = Counter()
     for repo in arguments.repositories:
         tally: Counter[str] = Counter(commits=0, failed=0, incomplete=0, blocking=0)
-        for commit in git(repo, "rev-list", "--min-parents=1", f"--max-count={arguments.commits}", "HEAD").decode().split():
+        for commit in (
+            git(repo, "rev-list", "--min-parents=1", f"--max-count={arguments.commits}", "HEAD").decode().split()
+        ):
             tally["commits"] += 1
             try:
                 report = check(arguments.binary.resolve(), repo, commit, sarif)

@@ -56,4 +56,6 @@ def scaling(bench: Bench) -> None:
     for name, (count, measure) in dimensions.items():
         small, large = (measure(bench.scratch / f"{name}-{size}", size) for size in (count, 10 * count))
         time, memory = large.seconds / small.seconds, large.megabytes / small.megabytes
-        row(f"{count:,} to {10 * count:,} {name}", f"{time:.1f} times the time, {memory:.1f} times the memory ({large})")
+        row(
+            f"{count:,} to {10 * count:,} {name}", f"{time:.1f} times the time, {memory:.1f} times the memory ({large})"
+        )

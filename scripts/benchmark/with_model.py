@@ -48,7 +48,9 @@ def waiting(bench: Bench) -> None:
     repo = repository(bench.scratch / "long", [COMMON, *long_files])
     with slow_model() as model:
         review = bench.vetdiff("review", *model, "--no-memory", "--jobs", "8", "--format", "json", "--commit")
-        requests = [json.loads(bench.run([*review, commit], repo))["usage"]["requests"] for commit in ("HEAD~1", "HEAD")]
+        requests = [
+            json.loads(bench.run([*review, commit], repo))["usage"]["requests"] for commit in ("HEAD~1", "HEAD")
+        ]
         one, eight = (bench.cost([*review, commit], repo, runs=3) for commit in ("HEAD~1", "HEAD"))
         share = 1 - requests[0] * REPLY_SECONDS / one.seconds
         row("vetdiff's own share of a one-request review, at 1 s a request", f"{share:.1%}")
@@ -67,7 +69,9 @@ def tokens(bench: Bench) -> None:
     sizes = {"1 to 20": range(1, 21), "21 to 200": range(21, 201), "over 200": range(201, 10**9)}
     costs: dict[str, list[float]] = {name: [] for name in sizes}
     for commit in bench.run(["git", "rev-list", "--no-merges", "--max-count=200", "HEAD"], bench.real).split():
-        plan = json.loads(bench.run(bench.vetdiff("review", "--commit", commit, "--dry-run", "--format", "json"), bench.real))
+        plan = json.loads(
+            bench.run(bench.vetdiff("review", "--commit", commit, "--dry-run", "--format", "json"), bench.real)
+        )
         lines = sum(file["changed_lines"] for file in plan["coverage"]["files"] if file["status"] != "skipped")
         for name, size in sizes.items():
             if lines in size:
