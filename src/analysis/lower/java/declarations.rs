@@ -4,8 +4,8 @@ use tree_sitter::Node;
 
 use super::Lowering;
 use crate::analysis::ir::{
-    Block, Class, ClassId, Expr, ExprId, Field, FuncId, Function, FunctionKind, Param, ParamKind,
-    Span, Stmt, Symbol, TypeRef,
+    Class, ClassId, Expr, ExprId, Field, FuncId, Function, FunctionKind, Param, ParamKind, Stmt,
+    TypeRef,
 };
 
 pub fn declares_class(kind: &str) -> bool {
@@ -45,9 +45,8 @@ impl Lowering<'_, '_> {
         if let Some(body) = body {
             self.members(body, &mut class);
         }
-        match self.b.child(node, "parameters") {
-            Some(components) => self.record(components, body, &mut class),
-            None => self.generated_accessors(&mut class),
+        if let Some(components) = self.b.child(node, "parameters") {
+            self.record(components, body, &mut class);
         }
         self.b.leave();
         Some(self.b.add_class(class))
@@ -261,7 +260,7 @@ impl Lowering<'_, '_> {
         })
     }
 
-    /// Gives `record Point(int x) { Point { … } }` its fields, accessors and constructor.
+    /// Gives `record Point(int x) { Point { … } }` its fields and constructor.
     fn record(&mut self, components: Node<'_>, body: Option<Node<'_>>, class: &mut Class) {
         let params = self.params(components);
         let compact =
@@ -277,7 +276,6 @@ impl Lowering<'_, '_> {
                 ..Field::default()
             };
             body.push(self.store(&field));
-            self.add_getter(class, &field, field.name);
             class.fields.push(field);
         }
         let is_canonical = |&method: &FuncId| {
@@ -289,90 +287,20 @@ impl Lowering<'_, '_> {
             let constructor = Function {
                 kind: FunctionKind::Constructor,
                 params,
-                ..generated(name, span, body)
+                name,
+                span,
+                body: Some(body),
+                ..Function::default()
             };
             class.methods.push(self.b.add_function(constructor));
         }
     }
 
-    /// Annotation processors write the getters and setters that an annotated class leaves out.
-    fn generated_accessors(&mut self, class: &mut Class) {
-        let annotated =
-            |field: &&Field| !class.decorators.is_empty() || !field.decorators.is_empty();
-        let fields: Vec<_> = class
-            .fields
-            .iter()
-            .filter(|field| !field.is_static)
-            .filter(annotated)
-            .cloned()
-            .collect();
-        for field in fields {
-            let mut letters = field.name.chars();
-            let property: String = letters
-                .next()
-                .into_iter()
-                .flat_map(char::to_uppercase)
-                .chain(letters)
-                .collect();
-            self.add_getter(class, &field, Symbol::new(&format!("get{property}")));
-            let setter = Symbol::new(&format!("set{property}"));
-            if !self.declares(class, setter) {
-                let body = vec![
-                    self.store(&field),
-                    Stmt::Return(Some(self.b.add(field.span, Expr::This))),
-                ];
-                let params = vec![Param {
-                    name: field.name,
-                    span: field.span,
-                    ty: field.ty,
-                    ..Param::default()
-                }];
-                class.methods.push(self.b.add_function(Function {
-                    params,
-                    ..generated(setter, field.span, body)
-                }));
-            }
-        }
-    }
-
-    fn add_getter(&mut self, class: &mut Class, field: &Field, name: Symbol) {
-        if !self.declares(class, name) {
-            let body = vec![Stmt::Return(Some(self.own(field)))];
-            let getter = Function {
-                returns: field.ty.clone(),
-                ..generated(name, field.span, body)
-            };
-            class.methods.push(self.b.add_function(getter));
-        }
-    }
-
-    fn declares(&self, class: &Class, name: Symbol) -> bool {
-        class
-            .methods
-            .iter()
-            .any(|&method| self.b.module[method].name == name)
-    }
-
-    /// `this.name`
-    fn own(&mut self, field: &Field) -> ExprId {
-        let this = self.b.add(field.span, Expr::This);
-        self.b.field(field.span, this, field.name)
-    }
-
     /// `this.name = name;`
     fn store(&mut self, field: &Field) -> Stmt {
-        let (target, value) = (self.own(field), self.b.name(field.span, field.name));
+        let this = self.b.add(field.span, Expr::This);
+        let target = self.b.field(field.span, this, field.name);
+        let value = self.b.name(field.span, field.name);
         Stmt::Eval(self.b.assign(field.span, target, value))
-    }
-}
-
-/// A method that the compiler writes.
-fn generated(name: Symbol, span: Span, body: Block) -> Function {
-    Function {
-        name,
-        kind: FunctionKind::Method,
-        span,
-        body: Some(body),
-        ..Function::default()
     }
 }
