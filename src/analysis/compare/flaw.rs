@@ -88,13 +88,7 @@ impl<'a> Analysis<'a> {
                 quoted(example)
             );
             let mut flaw = Flaw::new(side, "missing-authentication", route.site, message);
-            flaw.site.span.end = route
-                .site
-                .code()
-                .find('\n')
-                .map_or(route.site.span.end, |length| {
-                    route.site.span.start + length as u32
-                });
+            flaw.site = route.site.first_line();
             (flaw.identity.function, flaw.identity.code) = (route.name.clone(), route.name.clone());
             flaws.push(flaw);
         }

@@ -147,10 +147,15 @@ impl<'a> Interpreter<'a> {
             is_new,
             ..Call::new(site, last_name(module, callee).unwrap_or_default())
         };
-        let function = match module[callee] {
+        // Where fields and variables cannot be called, a method may share a name with one.
+ let has_own_methods = self.at.unit.traits().implicit_this;
+let function = match module[callee] {
             Expr::Field(object, name) => {
                 let receiver = self.eval(object);
-                let function = self.member(&receiver, name, site);
+                let mut function = self.member(&receiver, name, site);
+                if has_own_methods && !is_new && function.kind != Kind::Static && function.closures().next().is_none() && self.library().member(&self.types_of(&receiver), name).is_empty() {
+                    function = Value::unknown();
+                }
                 call.receiver = Some(Argument::of(receiver, Some(object)));
                 // In a chain over several lines, the call is on the line of its name.
                 let span = module.span(callee);
@@ -160,7 +165,8 @@ impl<'a> Interpreter<'a> {
                 }
                 function
             }
-            _ => self.eval(callee),
+            Expr::Name(name) if has_own_methods && self.local(name).is_some() => self.implicit_member(name, self.site_of(callee)).unwrap_or_default(),
+_ => self.eval(callee),
         };
         args.iter()
             .for_each(|arg| self.add_argument(&mut call, arg));
@@ -311,6 +317,17 @@ impl<'a> Interpreter<'a> {
                 Some(Value::unknown())
             }
             _ => None,
+        }
+    }
+
+    /// The function that a value stands for. PHP names one by a string.
+    pub(super) fn callable(&mut self, value: Value<'a>, site: Site<'a>) -> Value<'a> {
+        let is_name = |text: &&str| self.at.unit.traits().variable_sigil.is_some() && !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || c == '_');
+        let Some(name) = value.as_str().filter(is_name).map(Symbol::new) else { return value };
+        let function = self.look_up(name, site);
+        match function.targets.first() {
+            Some(&Target::Namespace(from, name)) if function.types.is_empty() => self.elsewhere(from, name).unwrap_or(function),
+            _ => function,
         }
     }
 

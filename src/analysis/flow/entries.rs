@@ -3,7 +3,7 @@
 use super::Interpreter;
 use super::calls::{Argument, Call};
 use super::observed::Route;
-use super::safety::{Chars, Safety};
+use super::safety::Safety;
 use super::taint::{Taint, hash};
 use super::value::{Closure, Data, Kind, Target, Value};
 use crate::analysis::class::{Class, Classes};
@@ -16,15 +16,23 @@ use crate::analysis::spec::{Binding, Entry, Middleware, PathId, Paths, Row, Sour
 /// Flags that start with this carry a router's middleware, as code.
 const MIDDLEWARE: &str = "%use ";
 
+/// How a function comes to handle requests. It is an ordinary function if `entries` is empty.
+#[derive(Default)]
+pub(super) struct Handler {
+    pub entries: Vec<&'static Entry>,
+    /// The paths of its routes, one after another, with `*` for each unknown part.
+    pub path: Option<String>,
+}
+
 impl<'a> Interpreter<'a> {
-    /// The entry rows that the function matches. Its decorators' other rows apply on the way.
-    pub(super) fn entries_of(&mut self, closure: &Closure<'a>) -> Vec<&'static Entry> {
+    /// Adds the entry rows that the function matches. Its decorators' other rows apply on the way.
+    pub(super) fn entries_of(&mut self, closure: &Closure<'a>, handler: &mut Handler) {
         let function = closure.function();
         let of_class = function
             .class
             .map(|class| &closure.unit.module[class].decorators[..])
             .unwrap_or_default();
-        let mut entries = Vec::new();
+        
         let mut class_types = Vec::new();
         for (&decorator, is_own) in function
             .decorators
@@ -54,8 +62,10 @@ impl<'a> Interpreter<'a> {
                     Row::Decorator(entry)
                         if is_meant && self.fits(entry, closure, &class_types) =>
                     {
-                        entries.push(entry);
-                        if is_own {
+                        handler.entries.push(entry);
+if is_own {
+if let Some(path) = self.route_path(entry, &call) { handler.path.get_or_insert_default().push_str(&path); }
+
                             self.add_route(entry, &call, Some(closure));
                         }
                     }
@@ -64,15 +74,12 @@ impl<'a> Interpreter<'a> {
                 }
             }
         }
-        entries.extend(
-            self.library()
+        handler.entries.extend(self.library()
                 .entries
                 .iter()
                 .copied()
                 .filter(|entry| self.fits(entry, closure, &class_types)),
-        );
-        entries
-    }
+        );}
 
     pub(super) fn is_handler(&mut self, closure: &Closure<'a>) -> bool {
         self.library()
@@ -129,115 +136,6 @@ impl<'a> Interpreter<'a> {
             && (entry.uses.is_empty() || uses_member(closure, &entry.uses))
     }
 
-    /// A parameter's value in a function that these entries describe.
-    pub(super) fn entry_param(
-        &mut self,
-        closure: &Closure<'a>,
-        position: usize,
-        declared: Value<'a>,
-        entries: &[&'static Entry],
-    ) -> Value<'a> {
-        let param: &'a Param = &closure.function().params[position];
-        let site = Site {
-            unit: closure.unit,
-            span: param.span,
-        };
-        let module = &closure.unit.module;
-        let mut marks = Vec::new();
-        for &marker in param.decorators.iter().chain(
-            param
-                .default
-                .iter()
-                .filter(|&&default| matches!(module[default], Expr::Call { .. })),
-        ) {
-            let callee = match module[marker] {
-                Expr::Call { callee, .. } => callee,
-                _ => marker,
-            };
-            marks.extend(&self.type_name(closure.unit, callee).types);
-        }
-        marks.extend(&declared.types);
-        let marked = self.library().rows(&marks).find_map(|(_, row)| {
-            if let Row::Parameter(row) = row {
-                Some(&row.holds)
-            } else {
-                None
-            }
-        });
-        let is_frameworks = declared.has_library_type()
-            && !matches!(declared.kind, Kind::Text | Kind::List | Kind::Map)
-            && declared.targets.is_empty();
-        let by_entry = entries.iter().find_map(|entry| {
-            entry
-                .params
-                .get(position)
-                .or(entry.rest.as_ref().filter(|_| !is_frameworks))
-        });
-        let Some(binding) = marked.or(by_entry) else {
-            return declared;
-        };
-        let is_enforced =
-            closure.unit.traits().types_enforced || entries.iter().any(|entry| entry.typed);
-        let declared = if is_enforced || matches!(binding, Binding::Typed(_) | Binding::Declared) {
-            declared
-        } else {
-            declared.edit(|data| data.kind = Kind::Unknown)
-        };
-        let value = self.bound_to(binding, declared, param.name, site, Some(closure.id));
-        // A framework that builds the declared class takes only the fields that it has.
-        if is_enforced && value.kind == Kind::Object && !closure.unit.traits().types_enforced {
-            value.map_taints(&Taint::make_text)
-        } else {
-            value
-        }
-    }
-
-    pub(super) fn bound_to(
-        &mut self,
-        binding: &Binding,
-        declared: Value<'a>,
-        name: Symbol,
-        site: Site<'a>,
-        function: Option<FuncId>,
-    ) -> Value<'a> {
-        let mut taint = Taint::new(
-            SourceKind::Remote,
-            name,
-            hash((name, site.span)),
-            site,
-            function,
-        );
-        match binding {
-            Binding::Declared => return declared,
-            Binding::Typed(path) => {
-                let types = self
-                    .library()
-                    .named(path)
-                    .map(|id| self.library().with_supertypes(id))
-                    .unwrap_or_default();
-                let value = self.typed(
-                    Data {
-                        kind: Kind::Unknown,
-                        ..(*declared).clone()
-                    },
-                    &types,
-                    site,
-                );
-                return self.identified(value);
-            }
-            Binding::Input => {}
-            Binding::Structured => {
-                (taint.marks.structured, taint.marks.whole) =
-                    (declared.kind != Kind::Text, declared.kind != Kind::Text)
-            }
-            Binding::Segment => {
-                taint.checked = Safety::lacking(Chars::of("/"))
-                    .with(Safety::proving(Classes::of(&[Class::Redirect])))
-            }
-        }
-        declared.edit(|data| data.add_taints([taint]))
-    }
-
     /// Passes what a handler returns to the rows that its entry names.
     pub(super) fn respond(&mut self, expr: ExprId, value: &Value<'a>) {
         if let Some(id) = self
@@ -269,7 +167,8 @@ impl<'a> Interpreter<'a> {
                 .into_iter()
                 .collect(),
         };
-        let closures: Vec<_> = handlers
+        let handlers: Vec<_> = handlers.into_iter().map(|handler| self.callable(handler, call.site)).collect();
+let closures: Vec<_> = handlers
             .iter()
             .flat_map(|handler| std::iter::once(handler).chain(handler.children()))
             .flat_map(|handler| handler.closures())
@@ -295,7 +194,8 @@ impl<'a> Interpreter<'a> {
                     .registered
                     .insert((closure.unit.id, closure.id, call.site.span))
             {
-                self.analyse_function(closure, Some(entry));
+                let path = self.route_path(entry, call);
+self.analyse_function(closure, Handler { entries: vec![entry], path });
             }
         }
     }
@@ -309,6 +209,19 @@ impl<'a> Interpreter<'a> {
             || self.is_handler(closure)
     }
 
+    fn route_path(&mut self, entry: &Entry, call: &Call<'a>) -> Option<String> {
+        let paths = entry
+            .path
+            .as_ref()
+            .map(|slot| self.pick_values(slot, call))
+            .unwrap_or_default();
+        paths
+            .iter()
+            .flat_map(|path| std::iter::once(path).chain(path.children()))
+            .find_map(|path| path.text.as_deref())
+            .map(|path| path.replace('\0', "*"))
+}
+
     fn add_route(&mut self, entry: &Entry, call: &Call<'a>, handler: Option<&Closure<'a>>) {
         if !entry.route.unwrap_or(entry.path.is_some())
             || call.site.unit != self.root
@@ -316,16 +229,7 @@ impl<'a> Interpreter<'a> {
         {
             return;
         }
-        let paths = entry
-            .path
-            .as_ref()
-            .map(|slot| self.pick_values(slot, call))
-            .unwrap_or_default();
-        let path = paths
-            .iter()
-            .flat_map(|path| std::iter::once(path).chain(path.children()))
-            .find_map(|path| path.text.as_deref())
-            .map(|path| path.replace('\0', "*"));
+let path = self.route_path(entry, call);
         let router = call
             .receiver
             .as_ref()

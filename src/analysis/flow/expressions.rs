@@ -9,7 +9,7 @@ use super::{Interpreter, module_frame, strings};
 use crate::analysis::ir::{Entry, Expr, ExprId, FuncId, FunctionKind, Literal, Symbol};
 use crate::analysis::lower::folder_of;
 use crate::analysis::project::Site;
-use crate::analysis::spec::PathId;
+
 
 impl<'a> Interpreter<'a> {
     pub(super) fn eval(&mut self, expr: ExprId) -> Value<'a> {
@@ -230,12 +230,11 @@ impl<'a> Interpreter<'a> {
                 site,
             );
         }
-        let types = self.library().with_supertypes(PathId::ERROR);
-        Data {
-            types,
-            proof: results.proof.clone(),
-            ..Data::default()
-        }
-        .into()
+        self.error(site).edit(|data| {
+            data.proof.clone_from(&results.proof);
+            if !results.flags.contains(&super::library::system_flag()) {
+                data.taints.clear();
+            }
+        })
     }
 }

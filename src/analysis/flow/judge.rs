@@ -9,7 +9,7 @@ use super::value::{HOLE, Kind, Value};
 use crate::analysis::class::Class;
 use crate::analysis::ir::{Literal, Symbol, symbol};
 use crate::analysis::project::Site;
-use crate::analysis::spec::{Context, Fix, Form, Sink, SourceKind};
+use crate::analysis::spec::{Condition, Context, Form, Sink, SourceKind};
 use crate::analysis::words::is_among;
 
 /// Programs that run one of their arguments as code.
@@ -66,9 +66,18 @@ impl<'a> Interpreter<'a> {
                     judge(class, &taint).max(limit).max(least),
                     taint,
                     call.site,
-                    call.name,
-                    &sink.fix,
-                );
+                    call.name, Some(sink));
+            }
+        }
+    }
+
+    /// A response's type may be set after its body. That excuses the sinks that `function` has passed.
+    pub(super) fn excuse_earlier_flows(&mut self, flag: Symbol, site: Site<'a>) {
+        let Some(function) = self.at.function.map(|id| self.site(self.module()[id].span)).filter(|_| self.asking == 0) else { return };
+        let is_excused = |unless: &Condition| unless.arg.is_none() && unless.state.as_ref().is_some_and(|flags| flags.contains(&flag));
+        for flow in self.observed.flows.iter_mut().rev().take_while(|flow| function.contains(flow.sink)) {
+            if flow.sink_name != symbol!("return") && flow.unless.iter().any(is_excused) {
+                (flow.verdict, flow.taint.protection) = (Verdict::Harmless, Some(site));
             }
         }
     }
@@ -95,7 +104,7 @@ impl<'a> Interpreter<'a> {
             } else {
                 judge(Class::Prototype, &key)
             };
-            self.record(Class::Prototype, verdict, key, site, symbol!("[]="), &[]);
+            self.record(Class::Prototype, verdict, key, site, symbol!("[]="), None);
         }
     }
 
@@ -106,8 +115,7 @@ impl<'a> Interpreter<'a> {
         taint: Taint<'a>,
         sink: Site<'a>,
         sink_name: Symbol,
-        fix: &'static [Fix],
-    ) {
+        row: Option<&'static Sink>) {
         let source = taint.origin.source;
         // A harmless flow is kept only to show, later, which protection a change took away.
         let matters = verdict != Verdict::Harmless || taint.protection.is_some();
@@ -128,9 +136,7 @@ impl<'a> Interpreter<'a> {
                 verdict,
                 sink,
                 sink_name,
-                taint,
-                fix,
-            });
+                taint, fix: row.map_or(&[], |row| &row.fix), unless: row.map_or(&[], |row| &row.unless) });
         }
     }
 }
@@ -142,7 +148,9 @@ fn exposed<'a>(value: &Value<'a>, class: Class, form: Form) -> Vec<Taint<'a>> {
         Class::ErrorExposure | Class::TrustBoundary | Class::Log | Class::Prototype => {
             value.deep_taints()
         }
-        Class::NoSql => in_filter(value),
+        // Spliced into a filter's JSON, text can add operators too.
+        Class::NoSql if form == Form::Text && value.text.as_ref().is_some_and(|text| text.contains('{')) => value.map_taints(&|taint| taint.marks.structured = true).taints.clone(),
+Class::NoSql => in_filter(value),
         Class::MassAssignment => value.taints.clone(),
         _ if form == Form::Text
             && (is_container || value.taints.iter().all(|taint| taint.marks.whole)) =>

@@ -5,14 +5,25 @@ use std::rc::Rc;
 use super::Interpreter;
 use super::calls::{Argument, Call};
 use super::members::{derive_all, kind_of};
+use super::entries::Handler;
 use super::observed::Misuse;
 use super::safety::{Chars, Proof, Safety};
 use super::taint::{Derivation, Taint, hash};
 use super::value::{Closure, Kind, Target, Value, extend_once};
-use crate::analysis::ir::{Literal, Symbol};
+use crate::analysis::class::{Class, Classes};
+use crate::analysis::ir::{Literal, Symbol, symbol};
+use crate::analysis::lower::Sharing;
 use crate::analysis::spec::{
     self, CallbackParam, CallbackResult, Mark, Operand, Passing, PathId, Row, Segment, Slot,
 };
+
+/// The sinks whose errors tell of the system's insides.
+const SYSTEM: Classes = Classes::of(&[Class::Sql, Class::NoSql, Class::Command, Class::Path, Class::Ldap]);
+
+/// Marks the results of a call to such a sink, whose error is among them.
+pub(super) fn system_flag() -> Symbol {
+    symbol!("%system")
+}
 
 impl<'a> Interpreter<'a> {
     pub(super) fn call_library(&mut self, types: &[PathId], call: &mut Call<'a>) -> Value<'a> {
@@ -43,6 +54,10 @@ impl<'a> Interpreter<'a> {
         }
         let result = self.library_result(&rows, is_typed, call);
         call.result = Some(self.finish_result(result, &result_types, call));
+        let is_system = |(_, row)| matches!(row, Row::Sink(sink) if sink.class & SYSTEM != Classes::NONE);
+        if self.at.unit.traits().sharing == Sharing::Folder && library.rows(types).any(is_system) {
+            call.result = call.result.take().map(|result| result.edit(|data| extend_once(&mut data.flags, &[system_flag()], 32)));
+        }
 
         for &(id, row) in &rows {
             match row {
@@ -54,7 +69,7 @@ impl<'a> Interpreter<'a> {
                         .map(|result| sanitized(&result, row, call))
                 }
                 Row::Guard(row) => self.apply_guard(row, call),
-                Row::State(row) => self.set_flags(row.on.as_ref(), &[row.set], call),
+                Row::State(row) => { self.set_flags(row.on.as_ref(), &[row.set], call); self.excuse_earlier_flows(row.set, call.site); }
                 _ => {}
             }
         }
@@ -82,7 +97,8 @@ impl<'a> Interpreter<'a> {
             Row::Decorator(row) | Row::Registration(row) => (&row.when, &[]),
             Row::Callback(row) => (&row.when, &[]),
             Row::Exit(row) => (&row.when, &[]),
-            Row::Parameter(_) | Row::Middleware(_) | Row::Protection(_) => return true,
+            Row::Parameter(row) => (&row.when, &row.unless),
+Row::Middleware(_) | Row::Protection(_) => return true,
         };
         self.applies(when, unless, call)
     }
@@ -397,6 +413,7 @@ impl<'a> Interpreter<'a> {
         self.resolutions.push(None);
         let mut results = Vec::new();
         for function in self.pick_values(&row.arg, call) {
+let function = self.callable(function, call.site);
             let names = function
                 .closures()
                 .next()
@@ -485,7 +502,7 @@ impl<'a> Interpreter<'a> {
                 .any(|arg| arg.is_tainted() || arg.has_library_type())
                 && self.is_handler(closure)
             {
-                self.analyse_function(closure, None);
+                self.analyse_function(closure, Handler::default());
                 return Value::unknown();
             }
             self.analysed.insert(closure.id);

@@ -3,7 +3,7 @@
 use super::Interpreter;
 use super::calls::{Argument, Call};
 use super::names::dotted;
-use super::safety::Safety;
+use super::safety::{Proof, Safety};
 use super::taint::{Derivation, Taint, hash};
 use super::value::{Closure, Data, Kind, Target, Value};
 use crate::analysis::class::{Class, Classes};
@@ -392,15 +392,17 @@ impl<'a> Interpreter<'a> {
     ) -> Value<'a> {
         // The same expression is taken to be the same key, so a check of `a[k]` holds for `a[k]`.
         let value = self.any_element(object, hash(site.code()), site);
-        if !self.at.unit.traits().prototypes
-            || key.taints.is_empty()
-            || object.kind == Kind::List
-            || !object.taints.is_empty()
-        {
+        if key.taints.is_empty() || object.kind == Kind::List || !object.taints.is_empty() {
             return value;
         }
-        let chosen_by = self.state.resolved(key).taints.clone();
-        value.edit(|data| data.chosen_by = chosen_by)
+        let chosen_by = if self.at.unit.traits().prototypes { self.state.resolved(key).taints.clone() } else { Vec::new() };
+        // A key that the program's own table has is one that the program chose.
+        let is_table = object.kind == Kind::Map && !object.cells.is_empty() && !object.is_tainted();
+        let if_true = if is_table { self.facts(&key.taints, Safety::proving(Classes::ALL - Class::Prototype), site) } else { Vec::new() };
+        value.edit(|data| {
+            data.chosen_by = chosen_by;
+            data.proof = is_table.then(|| Proof { if_true, if_false: Vec::new(), nullable: true }.into());
+        })
     }
 
     pub(super) fn element(&mut self, of: &Value<'a>, site: Site<'a>) -> Value<'a> {

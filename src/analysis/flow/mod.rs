@@ -20,6 +20,7 @@ mod names;
 mod observed;
 mod operations;
 mod operators;
+mod parameters;
 mod patterns;
 mod probe;
 mod roots;

@@ -9,7 +9,7 @@ use super::taint::Taint;
 use crate::analysis::class::Class;
 use crate::analysis::ir::{FuncId, Span, Symbol};
 use crate::analysis::project::{Site, Unit};
-use crate::analysis::spec::{Fix, ProtectionKind};
+use crate::analysis::spec::{Condition, Fix, ProtectionKind};
 
 #[derive(Default)]
 pub struct Observed<'a> {
@@ -46,6 +46,8 @@ pub struct Flow<'a> {
     pub sink_name: Symbol,
     pub taint: Taint<'a>,
     pub fix: &'static [Fix],
+/// The conditions under which its sink is harmless.
+pub(super) unless: &'static [Condition],
 }
 
 /// A flaw that needs no input.

@@ -1,13 +1,14 @@
 //! Analysing a file: its top-level code, then each of its functions in its own right.
 
+use super::entries::Handler;
 use super::observed::Observed;
 use super::state::State;
 use super::taint::{Taint, hash};
 use super::value::{ClassRef, Closure, Kind, Value};
 use super::{Activation, Interpreter, module_frame};
-use crate::analysis::ir::{Export, Expr, FuncId, FunctionKind, Part, Symbol};
+use crate::analysis::ir::{Export, Expr, FuncId, FunctionKind, Part, Symbol, symbol};
 use crate::analysis::project::{Site, Unit};
-use crate::analysis::spec::{Entry, SourceKind};
+use crate::analysis::spec::SourceKind;
 use crate::analysis::words::is_test_path;
 
 impl<'a> Interpreter<'a> {
@@ -31,7 +32,7 @@ impl<'a> Interpreter<'a> {
         for (id, _) in functions {
             if !self.analysed.contains(&id) {
                 self.state = State::default();
-                self.analyse_function(&Closure::plain(unit, id), None);
+                self.analyse_function(&Closure::plain(unit, id), Handler::default());
             }
         }
         self.observed.uses.remove(unit.path.as_str());
@@ -51,6 +52,9 @@ impl<'a> Interpreter<'a> {
 
     /// A field's initialiser may be a flaw, and its name a framework's setting.
     fn check_fields(&mut self, class: ClassRef<'a>) {
+        for method in class.methods().filter(|method| method.function().body.is_none()) {
+            method.function().decorators.iter().for_each(|&decorator| self.eval_for_effect(decorator));
+        }
         class
             .class()
             .decorators
@@ -69,7 +73,7 @@ impl<'a> Interpreter<'a> {
     pub(super) fn analyse_created(&mut self) {
         for closure in std::mem::take(&mut self.at.created) {
             if !self.analysed.contains(&closure.id) {
-                self.analyse_function(&closure, None);
+                self.analyse_function(&closure, Handler::default());
             }
         }
     }
@@ -78,7 +82,7 @@ impl<'a> Interpreter<'a> {
     pub(super) fn analyse_function(
         &mut self,
         closure: &Closure<'a>,
-        registered: Option<&'static Entry>,
+        mut handler: Handler,
     ) {
         let is_own = closure.unit == self.root;
         if is_own {
@@ -104,14 +108,13 @@ impl<'a> Interpreter<'a> {
             ..Activation::new(closure.unit, self.fresh_id())
         };
         self.within(around, |this| {
-            let mut entries = this.entries_of(closure);
-            entries.splice(..0, registered);
+            this.entries_of(closure, &mut handler);
+if handler.path.as_ref().is_some_and(|path| !path.contains(['<', '{', ':', '*', '('])) { this.state.flags.push(symbol!("fixed-path")); }
             let closure = this.with_receiver(closure);
-            let params = this.outside_params(&closure, &entries);
+            let params = this.outside_params(&closure, &handler);
             this.activate(
                 &closure,
-                params,
-                entries.iter().find_map(|entry| entry.returns),
+                params, handler.entries.iter().find_map(|entry| entry.returns),
             );
         });
 
@@ -141,7 +144,7 @@ impl<'a> Interpreter<'a> {
     fn outside_params(
         &mut self,
         closure: &Closure<'a>,
-        entries: &[&'static Entry],
+        handler: &Handler,
     ) -> Vec<Option<Value<'a>>> {
         let declared = self
             .declared_params(closure)
@@ -149,9 +152,9 @@ impl<'a> Interpreter<'a> {
             .flatten()
             .enumerate();
         let mut params: Vec<_> = declared
-            .map(|(position, declared)| self.entry_param(closure, position, declared, entries))
+            .map(|(position, declared)| self.entry_param(closure, position, declared, handler))
             .collect();
-        let is_handler = !entries.is_empty()
+        let is_handler = !handler.entries.is_empty()
             || params
                 .iter()
                 .any(|param| param.is_tainted() || self.library().holds_input(&param.types));

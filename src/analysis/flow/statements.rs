@@ -6,8 +6,8 @@ use super::taint::{Note, Taint, hash};
 use super::value::{Data, Kind, Value};
 use crate::analysis::class::{Class, Classes};
 use crate::analysis::flow::safety::Safety;
-use crate::analysis::ir::{Case, Catch, ExprId, Stmt, Symbol, symbol};
-use crate::analysis::project::last_name;
+use crate::analysis::ir::{Case, Catch, ExprId, Stmt, Symbol, TypeRef, symbol};
+use crate::analysis::project::{Site, last_name};
 use crate::analysis::spec::{PathId, SourceKind};
 use crate::analysis::words::is_among;
 
@@ -279,37 +279,15 @@ impl<'a> Interpreter<'a> {
     }
 
     fn caught(&mut self, catch: &'a Catch) -> Value<'a> {
-        let is_revealing = |name: Symbol| is_among(&name, REVEALING_ERRORS);
-        let mut error = Data {
-            kind: Kind::Object,
-            types: self.library().with_supertypes(PathId::ERROR),
-            ..Data::default()
-        };
-        if catch.types.is_empty()
-            || catch
-                .types
-                .iter()
-                .any(|ty| last_name(self.module(), ty.name).is_some_and(is_revealing))
-        {
-            let first_line = self
-                .site(catch.span)
-                .code()
-                .find('\n')
-                .map_or(catch.span.end, |length| catch.span.start + length as u32);
-            let site = self.site(crate::analysis::ir::Span {
-                end: first_line,
-                ..catch.span
-            });
-            let mut taint = Taint::new(
-                SourceKind::Error,
-                symbol!("error"),
-                hash(catch.span),
-                site,
-                self.at.function,
-            );
-            taint.checked = Safety::proving(Classes::ALL - Class::ErrorExposure);
-            error.taints.push(taint);
-        }
-        error.into()
+        let is_revealing = |ty: &TypeRef| last_name(self.module(), ty.name).is_some_and(|name| is_among(&name, REVEALING_ERRORS));
+        let error = self.error(self.site(catch.span).first_line());
+        if catch.types.is_empty() || catch.types.iter().any(is_revealing) { error } else { error.edit(|data| data.taints.clear()) }
+    }
+
+    /// An error whose text comes from the system.
+    pub(super) fn error(&self, site: Site<'a>) -> Value<'a> {
+        let mut taint = Taint::new(SourceKind::Error, symbol!("error"), hash(site.span), site, self.at.function);
+        taint.checked = Safety::proving(Classes::ALL - Class::ErrorExposure);
+        Data { kind: Kind::Object, types: self.library().with_supertypes(PathId::ERROR), taints: vec![taint], ..Data::default() }.into()
     }
 }

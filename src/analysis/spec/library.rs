@@ -149,7 +149,7 @@ impl Library {
         }
         attach! {
             source => Source [when, unless],
-            parameter => Parameter [],
+            parameter => Parameter [when, unless],
             sink => Sink [when, unless],
             sanitizer => Sanitizer [when, unless],
             propagator => Propagator [when, unless],
