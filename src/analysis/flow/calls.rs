@@ -148,12 +148,20 @@ impl<'a> Interpreter<'a> {
             ..Call::new(site, last_name(module, callee).unwrap_or_default())
         };
         // Where fields and variables cannot be called, a method may share a name with one.
- let has_own_methods = self.at.unit.traits().implicit_this;
-let function = match module[callee] {
+        let has_own_methods = self.at.unit.traits().implicit_this;
+        let function = match module[callee] {
             Expr::Field(object, name) => {
                 let receiver = self.eval(object);
                 let mut function = self.member(&receiver, name, site);
-                if has_own_methods && !is_new && function.kind != Kind::Static && function.closures().next().is_none() && self.library().member(&self.types_of(&receiver), name).is_empty() {
+                if has_own_methods
+                    && !is_new
+                    && function.kind != Kind::Static
+                    && function.closures().next().is_none()
+                    && self
+                        .library()
+                        .member(&self.types_of(&receiver), name)
+                        .is_empty()
+                {
                     function = Value::unknown();
                 }
                 call.receiver = Some(Argument::of(receiver, Some(object)));
@@ -165,8 +173,10 @@ let function = match module[callee] {
                 }
                 function
             }
-            Expr::Name(name) if has_own_methods && self.local(name).is_some() => self.implicit_member(name, self.site_of(callee)).unwrap_or_default(),
-_ => self.eval(callee),
+            Expr::Name(name) if has_own_methods && self.local(name).is_some() => self
+                .implicit_member(name, self.site_of(callee))
+                .unwrap_or_default(),
+            _ => self.eval(callee),
         };
         args.iter()
             .for_each(|arg| self.add_argument(&mut call, arg));
@@ -322,11 +332,19 @@ _ => self.eval(callee),
 
     /// The function that a value stands for. PHP names one by a string.
     pub(super) fn callable(&mut self, value: Value<'a>, site: Site<'a>) -> Value<'a> {
-        let is_name = |text: &&str| self.at.unit.traits().variable_sigil.is_some() && !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || c == '_');
-        let Some(name) = value.as_str().filter(is_name).map(Symbol::new) else { return value };
+        let is_name = |text: &&str| {
+            self.at.unit.traits().variable_sigil.is_some()
+                && !text.is_empty()
+                && text.chars().all(|c| c.is_alphanumeric() || c == '_')
+        };
+        let Some(name) = value.as_str().filter(is_name).map(Symbol::new) else {
+            return value;
+        };
         let function = self.look_up(name, site);
         match function.targets.first() {
-            Some(&Target::Namespace(from, name)) if function.types.is_empty() => self.elsewhere(from, name).unwrap_or(function),
+            Some(&Target::Namespace(from, name)) if function.types.is_empty() => {
+                self.elsewhere(from, name).unwrap_or(function)
+            }
             _ => function,
         }
     }

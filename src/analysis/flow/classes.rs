@@ -85,10 +85,10 @@ impl<'a> Interpreter<'a> {
                         Expr::Field(object, name)
                             if matches!(module[object], Expr::This | Expr::Name(_)) =>
                         {
-                            drop(info.initialisers.entry(name).or_insert(method.id))
+                            info.initialisers.entry(name).or_insert(method.id);
                         }
                         Expr::Name(name) if class.unit.traits().implicit_this => {
-                            drop(info.initialisers.entry(name).or_insert(method.id))
+                            info.initialisers.entry(name).or_insert(method.id);
                         }
                         _ => {}
                     }

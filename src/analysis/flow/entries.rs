@@ -3,15 +3,10 @@
 use super::Interpreter;
 use super::calls::{Argument, Call};
 use super::observed::Route;
-use super::safety::Safety;
-use super::taint::{Taint, hash};
-use super::value::{Closure, Data, Kind, Target, Value};
-use crate::analysis::class::{Class, Classes};
-use crate::analysis::ir::{
-    Entry as IrEntry, Expr, ExprId, FuncId, FunctionKind, Param, Part, Symbol,
-};
-use crate::analysis::project::Site;
-use crate::analysis::spec::{Binding, Entry, Middleware, PathId, Paths, Row, SourceKind};
+use super::taint::hash;
+use super::value::{Closure, Target, Value};
+use crate::analysis::ir::{Entry as IrEntry, Expr, ExprId, FunctionKind, Part, Symbol};
+use crate::analysis::spec::{Entry, Middleware, PathId, Paths, Row};
 
 /// Flags that start with this carry a router's middleware, as code.
 const MIDDLEWARE: &str = "%use ";
@@ -32,7 +27,7 @@ impl<'a> Interpreter<'a> {
             .class
             .map(|class| &closure.unit.module[class].decorators[..])
             .unwrap_or_default();
-        
+
         let mut class_types = Vec::new();
         for (&decorator, is_own) in function
             .decorators
@@ -63,8 +58,10 @@ impl<'a> Interpreter<'a> {
                         if is_meant && self.fits(entry, closure, &class_types) =>
                     {
                         handler.entries.push(entry);
-if is_own {
-if let Some(path) = self.route_path(entry, &call) { handler.path.get_or_insert_default().push_str(&path); }
+                        if is_own {
+                            if let Some(path) = self.route_path(entry, &call) {
+                                handler.path.get_or_insert_default().push_str(&path);
+                            }
 
                             self.add_route(entry, &call, Some(closure));
                         }
@@ -74,12 +71,14 @@ if let Some(path) = self.route_path(entry, &call) { handler.path.get_or_insert_d
                 }
             }
         }
-        handler.entries.extend(self.library()
+        handler.entries.extend(
+            self.library()
                 .entries
                 .iter()
                 .copied()
                 .filter(|entry| self.fits(entry, closure, &class_types)),
-        );}
+        );
+    }
 
     pub(super) fn is_handler(&mut self, closure: &Closure<'a>) -> bool {
         self.library()
@@ -167,8 +166,11 @@ if let Some(path) = self.route_path(entry, &call) { handler.path.get_or_insert_d
                 .into_iter()
                 .collect(),
         };
-        let handlers: Vec<_> = handlers.into_iter().map(|handler| self.callable(handler, call.site)).collect();
-let closures: Vec<_> = handlers
+        let handlers: Vec<_> = handlers
+            .into_iter()
+            .map(|handler| self.callable(handler, call.site))
+            .collect();
+        let closures: Vec<_> = handlers
             .iter()
             .flat_map(|handler| std::iter::once(handler).chain(handler.children()))
             .flat_map(|handler| handler.closures())
@@ -195,7 +197,13 @@ let closures: Vec<_> = handlers
                     .insert((closure.unit.id, closure.id, call.site.span))
             {
                 let path = self.route_path(entry, call);
-self.analyse_function(closure, Handler { entries: vec![entry], path });
+                self.analyse_function(
+                    closure,
+                    Handler {
+                        entries: vec![entry],
+                        path,
+                    },
+                );
             }
         }
     }
@@ -220,7 +228,7 @@ self.analyse_function(closure, Handler { entries: vec![entry], path });
             .flat_map(|path| std::iter::once(path).chain(path.children()))
             .find_map(|path| path.text.as_deref())
             .map(|path| path.replace('\0', "*"))
-}
+    }
 
     fn add_route(&mut self, entry: &Entry, call: &Call<'a>, handler: Option<&Closure<'a>>) {
         if !entry.route.unwrap_or(entry.path.is_some())
@@ -229,7 +237,7 @@ self.analyse_function(closure, Handler { entries: vec![entry], path });
         {
             return;
         }
-let path = self.route_path(entry, call);
+        let path = self.route_path(entry, call);
         let router = call
             .receiver
             .as_ref()

@@ -10,7 +10,6 @@ use crate::analysis::ir::{Entry, Expr, ExprId, FuncId, FunctionKind, Literal, Sy
 use crate::analysis::lower::folder_of;
 use crate::analysis::project::Site;
 
-
 impl<'a> Interpreter<'a> {
     pub(super) fn eval(&mut self, expr: ExprId) -> Value<'a> {
         if self.state.dead || !self.step() {

@@ -66,16 +66,37 @@ impl<'a> Interpreter<'a> {
                     judge(class, &taint).max(limit).max(least),
                     taint,
                     call.site,
-                    call.name, Some(sink));
+                    call.name,
+                    Some(sink),
+                );
             }
         }
     }
 
     /// A response's type may be set after its body. That excuses the sinks that `function` has passed.
     pub(super) fn excuse_earlier_flows(&mut self, flag: Symbol, site: Site<'a>) {
-        let Some(function) = self.at.function.map(|id| self.site(self.module()[id].span)).filter(|_| self.asking == 0) else { return };
-        let is_excused = |unless: &Condition| unless.arg.is_none() && unless.state.as_ref().is_some_and(|flags| flags.contains(&flag));
-        for flow in self.observed.flows.iter_mut().rev().take_while(|flow| function.contains(flow.sink)) {
+        let Some(function) = self
+            .at
+            .function
+            .map(|id| self.site(self.module()[id].span))
+            .filter(|_| self.asking == 0)
+        else {
+            return;
+        };
+        let is_excused = |unless: &Condition| {
+            unless.arg.is_none()
+                && unless
+                    .state
+                    .as_ref()
+                    .is_some_and(|flags| flags.contains(&flag))
+        };
+        for flow in self
+            .observed
+            .flows
+            .iter_mut()
+            .rev()
+            .take_while(|flow| function.contains(flow.sink))
+        {
             if flow.sink_name != symbol!("return") && flow.unless.iter().any(is_excused) {
                 (flow.verdict, flow.taint.protection) = (Verdict::Harmless, Some(site));
             }
@@ -115,7 +136,8 @@ impl<'a> Interpreter<'a> {
         taint: Taint<'a>,
         sink: Site<'a>,
         sink_name: Symbol,
-        row: Option<&'static Sink>) {
+        row: Option<&'static Sink>,
+    ) {
         let source = taint.origin.source;
         // A harmless flow is kept only to show, later, which protection a change took away.
         let matters = verdict != Verdict::Harmless || taint.protection.is_some();
@@ -136,7 +158,10 @@ impl<'a> Interpreter<'a> {
                 verdict,
                 sink,
                 sink_name,
-                taint, fix: row.map_or(&[], |row| &row.fix), unless: row.map_or(&[], |row| &row.unless) });
+                taint,
+                fix: row.map_or(&[], |row| &row.fix),
+                unless: row.map_or(&[], |row| &row.unless),
+            });
         }
     }
 }
@@ -149,8 +174,15 @@ fn exposed<'a>(value: &Value<'a>, class: Class, form: Form) -> Vec<Taint<'a>> {
             value.deep_taints()
         }
         // Spliced into a filter's JSON, text can add operators too.
-        Class::NoSql if form == Form::Text && value.text.as_ref().is_some_and(|text| text.contains('{')) => value.map_taints(&|taint| taint.marks.structured = true).taints.clone(),
-Class::NoSql => in_filter(value),
+        Class::NoSql
+            if form == Form::Text && value.text.as_ref().is_some_and(|text| text.contains('{')) =>
+        {
+            value
+                .map_taints(&|taint| taint.marks.structured = true)
+                .taints
+                .clone()
+        }
+        Class::NoSql => in_filter(value),
         Class::MassAssignment => value.taints.clone(),
         _ if form == Form::Text
             && (is_container || value.taints.iter().all(|taint| taint.marks.whole)) =>

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use super::Interpreter;
 use super::calls::{Argument, Call};
-use super::members::{derive_all, kind_of};
 use super::entries::Handler;
+use super::members::{derive_all, kind_of};
 use super::observed::Misuse;
 use super::safety::{Chars, Proof, Safety};
 use super::taint::{Derivation, Taint, hash};
@@ -18,7 +18,13 @@ use crate::analysis::spec::{
 };
 
 /// The sinks whose errors tell of the system's insides.
-const SYSTEM: Classes = Classes::of(&[Class::Sql, Class::NoSql, Class::Command, Class::Path, Class::Ldap]);
+const SYSTEM: Classes = Classes::of(&[
+    Class::Sql,
+    Class::NoSql,
+    Class::Command,
+    Class::Path,
+    Class::Ldap,
+]);
 
 /// Marks the results of a call to such a sink, whose error is among them.
 pub(super) fn system_flag() -> Symbol {
@@ -54,9 +60,12 @@ impl<'a> Interpreter<'a> {
         }
         let result = self.library_result(&rows, is_typed, call);
         call.result = Some(self.finish_result(result, &result_types, call));
-        let is_system = |(_, row)| matches!(row, Row::Sink(sink) if sink.class & SYSTEM != Classes::NONE);
+        let is_system =
+            |(_, row)| matches!(row, Row::Sink(sink) if sink.class & SYSTEM != Classes::NONE);
         if self.at.unit.traits().sharing == Sharing::Folder && library.rows(types).any(is_system) {
-            call.result = call.result.take().map(|result| result.edit(|data| extend_once(&mut data.flags, &[system_flag()], 32)));
+            call.result = call.result.take().map(|result| {
+                result.edit(|data| extend_once(&mut data.flags, &[system_flag()], 32))
+            });
         }
 
         for &(id, row) in &rows {
@@ -69,7 +78,10 @@ impl<'a> Interpreter<'a> {
                         .map(|result| sanitized(&result, row, call))
                 }
                 Row::Guard(row) => self.apply_guard(row, call),
-                Row::State(row) => { self.set_flags(row.on.as_ref(), &[row.set], call); self.excuse_earlier_flows(row.set, call.site); }
+                Row::State(row) => {
+                    self.set_flags(row.on.as_ref(), &[row.set], call);
+                    self.excuse_earlier_flows(row.set, call.site);
+                }
                 _ => {}
             }
         }
@@ -98,7 +110,7 @@ impl<'a> Interpreter<'a> {
             Row::Callback(row) => (&row.when, &[]),
             Row::Exit(row) => (&row.when, &[]),
             Row::Parameter(row) => (&row.when, &row.unless),
-Row::Middleware(_) | Row::Protection(_) => return true,
+            Row::Middleware(_) | Row::Protection(_) => return true,
         };
         self.applies(when, unless, call)
     }
@@ -413,7 +425,7 @@ Row::Middleware(_) | Row::Protection(_) => return true,
         self.resolutions.push(None);
         let mut results = Vec::new();
         for function in self.pick_values(&row.arg, call) {
-let function = self.callable(function, call.site);
+            let function = self.callable(function, call.site);
             let names = function
                 .closures()
                 .next()

@@ -395,13 +395,32 @@ impl<'a> Interpreter<'a> {
         if key.taints.is_empty() || object.kind == Kind::List || !object.taints.is_empty() {
             return value;
         }
-        let chosen_by = if self.at.unit.traits().prototypes { self.state.resolved(key).taints.clone() } else { Vec::new() };
+        let chosen_by = if self.at.unit.traits().prototypes {
+            self.state.resolved(key).taints.clone()
+        } else {
+            Vec::new()
+        };
         // A key that the program's own table has is one that the program chose.
         let is_table = object.kind == Kind::Map && !object.cells.is_empty() && !object.is_tainted();
-        let if_true = if is_table { self.facts(&key.taints, Safety::proving(Classes::ALL - Class::Prototype), site) } else { Vec::new() };
+        let if_true = if is_table {
+            self.facts(
+                &key.taints,
+                Safety::proving(Classes::ALL - Class::Prototype),
+                site,
+            )
+        } else {
+            Vec::new()
+        };
         value.edit(|data| {
             data.chosen_by = chosen_by;
-            data.proof = is_table.then(|| Proof { if_true, if_false: Vec::new(), nullable: true }.into());
+            data.proof = is_table.then(|| {
+                Proof {
+                    if_true,
+                    if_false: Vec::new(),
+                    nullable: true,
+                }
+                .into()
+            });
         })
     }
 

@@ -46,8 +46,8 @@ pub struct Flow<'a> {
     pub sink_name: Symbol,
     pub taint: Taint<'a>,
     pub fix: &'static [Fix],
-/// The conditions under which its sink is harmless.
-pub(super) unless: &'static [Condition],
+    /// The conditions under which its sink is harmless.
+    pub(super) unless: &'static [Condition],
 }
 
 /// A flaw that needs no input.

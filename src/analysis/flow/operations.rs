@@ -151,7 +151,14 @@ impl<'a> Interpreter<'a> {
             Op::MatchesWhole | Op::MatchesStart | Op::MatchesPart => {
                 self.matches(op, first, second?, call)
             }
-            Op::Call => { let function = self.callable(first.clone(), site); self.call(&function, &mut Call::with_args(site, call.name, rest()), true) }
+            Op::Call => {
+                let function = self.callable(first.clone(), site);
+                self.call(
+                    &function,
+                    &mut Call::with_args(site, call.name, rest()),
+                    true,
+                )
+            }
             Op::Include => self.include(first, site),
             _ => return None,
         })

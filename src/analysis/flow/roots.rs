@@ -52,8 +52,15 @@ impl<'a> Interpreter<'a> {
 
     /// A field's initialiser may be a flaw, and its name a framework's setting.
     fn check_fields(&mut self, class: ClassRef<'a>) {
-        for method in class.methods().filter(|method| method.function().body.is_none()) {
-            method.function().decorators.iter().for_each(|&decorator| self.eval_for_effect(decorator));
+        for method in class
+            .methods()
+            .filter(|method| method.function().body.is_none())
+        {
+            method
+                .function()
+                .decorators
+                .iter()
+                .for_each(|&decorator| self.eval_for_effect(decorator));
         }
         class
             .class()
@@ -79,11 +86,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Runs a function as if the outside world had called it. The current path is left as it was.
-    pub(super) fn analyse_function(
-        &mut self,
-        closure: &Closure<'a>,
-        mut handler: Handler,
-    ) {
+    pub(super) fn analyse_function(&mut self, closure: &Closure<'a>, mut handler: Handler) {
         let is_own = closure.unit == self.root;
         if is_own {
             self.analysed.insert(closure.id);
@@ -109,12 +112,19 @@ impl<'a> Interpreter<'a> {
         };
         self.within(around, |this| {
             this.entries_of(closure, &mut handler);
-if handler.path.as_ref().is_some_and(|path| !path.contains(['<', '{', ':', '*', '('])) { this.state.flags.push(symbol!("fixed-path")); }
+            if handler
+                .path
+                .as_ref()
+                .is_some_and(|path| !path.contains(['<', '{', ':', '*', '(']))
+            {
+                this.state.flags.push(symbol!("fixed-path"));
+            }
             let closure = this.with_receiver(closure);
             let params = this.outside_params(&closure, &handler);
             this.activate(
                 &closure,
-                params, handler.entries.iter().find_map(|entry| entry.returns),
+                params,
+                handler.entries.iter().find_map(|entry| entry.returns),
             );
         });
 

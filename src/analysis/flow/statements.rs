@@ -279,15 +279,33 @@ impl<'a> Interpreter<'a> {
     }
 
     fn caught(&mut self, catch: &'a Catch) -> Value<'a> {
-        let is_revealing = |ty: &TypeRef| last_name(self.module(), ty.name).is_some_and(|name| is_among(&name, REVEALING_ERRORS));
+        let is_revealing = |ty: &TypeRef| {
+            last_name(self.module(), ty.name).is_some_and(|name| is_among(&name, REVEALING_ERRORS))
+        };
         let error = self.error(self.site(catch.span).first_line());
-        if catch.types.is_empty() || catch.types.iter().any(is_revealing) { error } else { error.edit(|data| data.taints.clear()) }
+        if catch.types.is_empty() || catch.types.iter().any(is_revealing) {
+            error
+        } else {
+            error.edit(|data| data.taints.clear())
+        }
     }
 
     /// An error whose text comes from the system.
     pub(super) fn error(&self, site: Site<'a>) -> Value<'a> {
-        let mut taint = Taint::new(SourceKind::Error, symbol!("error"), hash(site.span), site, self.at.function);
+        let mut taint = Taint::new(
+            SourceKind::Error,
+            symbol!("error"),
+            hash(site.span),
+            site,
+            self.at.function,
+        );
         taint.checked = Safety::proving(Classes::ALL - Class::ErrorExposure);
-        Data { kind: Kind::Object, types: self.library().with_supertypes(PathId::ERROR), taints: vec![taint], ..Data::default() }.into()
+        Data {
+            kind: Kind::Object,
+            types: self.library().with_supertypes(PathId::ERROR),
+            taints: vec![taint],
+            ..Data::default()
+        }
+        .into()
     }
 }

@@ -340,8 +340,14 @@ impl<'a> Site<'a> {
 
     /// The part of it that is on its first line.
     pub fn first_line(self) -> Self {
-        let end = self.code().find('\n').map_or(self.span.end, |length| self.span.start + length as u32);
-        Self { span: Span { end, ..self.span }, ..self }
+        let end = self
+            .code()
+            .find('\n')
+            .map_or(self.span.end, |length| self.span.start + length as u32);
+        Self {
+            span: Span { end, ..self.span },
+            ..self
+        }
     }
 
     pub fn line(self) -> u32 {

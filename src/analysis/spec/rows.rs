@@ -184,9 +184,12 @@ impl From<String> for Binding {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Parameter { pub at: Paths,
-#[serde(default)] pub when: Many<Condition>,
-#[serde(default)] pub unless: Many<Condition>,
+pub struct Parameter {
+    pub at: Paths,
+    #[serde(default)]
+    pub when: Many<Condition>,
+    #[serde(default)]
+    pub unless: Many<Condition>,
     pub holds: Binding,
 }
 

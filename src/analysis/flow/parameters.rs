@@ -1,0 +1,193 @@
+//! What a handler's parameters hold, by their annotations, their types and the route's path.
+
+use super::Interpreter;
+use super::entries::Handler;
+use super::safety::Safety;
+use super::taint::{Taint, hash};
+use super::value::{Closure, Data, Kind, Target, Value};
+use crate::analysis::class::{Class, Classes};
+use crate::analysis::ir::{Expr, FuncId, Param, Symbol};
+use crate::analysis::project::Site;
+use crate::analysis::spec::{Binding, Row, SourceKind};
+use crate::analysis::words::is_among;
+
+impl<'a> Interpreter<'a> {
+    pub(super) fn entry_param(
+        &mut self,
+        closure: &Closure<'a>,
+        position: usize,
+        declared: Value<'a>,
+        handler: &Handler,
+    ) -> Value<'a> {
+        let param = &closure.function().params[position];
+        let entries = &handler.entries;
+        let is_frameworks = declared.has_library_type()
+            && !matches!(declared.kind, Kind::Text | Kind::List | Kind::Map)
+            && declared.targets.is_empty();
+        let by_type = || {
+            self.library().rows(&declared.types).find_map(|(_, row)| {
+                if let Row::Parameter(row) = row {
+                    Some(&row.holds)
+                } else {
+                    None
+                }
+            })
+        };
+        let by_position = entries.iter().find_map(|entry| entry.params.get(position));
+        let described = by_position.or_else(by_type).filter(|_| !entries.is_empty());
+        let rest = entries
+            .iter()
+            .find_map(|entry| entry.rest.as_ref())
+            .filter(|_| !is_frameworks);
+        let by_path = || {
+            rest.map(|rest| {
+                handler
+                    .path
+                    .as_deref()
+                    .map_or(rest, |path| in_path(path, &param.name, rest))
+            })
+        };
+        let Some(binding) = self
+            .by_annotation(param, &declared)
+            .or(described)
+            .or_else(by_path)
+        else {
+            return declared;
+        };
+
+        let traits = closure.unit.traits();
+        let is_enforced = traits.types_enforced || entries.iter().any(|entry| entry.typed);
+        let is_input = !matches!(binding, Binding::Typed(_) | Binding::Declared);
+        let declared = if is_input && !is_enforced {
+            declared.edit(|data| data.kind = Kind::Unknown)
+        } else {
+            declared
+        };
+        let value = self.bound_to(
+            binding,
+            declared,
+            param.name,
+            Site {
+                unit: closure.unit,
+                span: param.span,
+            },
+            Some(closure.id),
+        );
+        // A framework that validates against the declared class takes only the fields that it has.
+        if is_enforced && value.kind == Kind::Object && !traits.types_enforced {
+            value.map_taints(&Taint::make_text)
+        } else {
+            value
+        }
+    }
+
+    fn by_annotation(
+        &mut self,
+        param: &'a Param,
+        declared: &Value<'a>,
+    ) -> Option<&'static Binding> {
+        let unit = self.at.unit;
+        let default = param
+            .default
+            .filter(|&default| matches!(unit.module[default], Expr::Call { .. }));
+        for marker in param.decorators.iter().copied().chain(default) {
+            let (callee, call) = self.prepare_call(marker);
+            let mut rows = unit.library.rows(&callee.types).filter(|&(_, row)| {
+                matches!(row, Row::Parameter(_)) && self.row_applies(row, &call)
+            });
+            if let Some((_, Row::Parameter(row))) = rows.next() {
+                return Some(&row.holds);
+            }
+        }
+        // An alias of an annotated type is a class with those annotations.
+        let &Target::Instance(alias) = declared.targets.first()? else {
+            return None;
+        };
+        alias.class().decorators.iter().find_map(|&marker| {
+            let Expr::Call { callee, .. } = alias.unit.module[marker] else {
+                return None;
+            };
+            unit.library
+                .rows(&self.type_name(alias.unit, callee).types)
+                .find_map(|(_, row)| {
+                    if let Row::Parameter(row) = row {
+                        Some(&row.holds)
+                    } else {
+                        None
+                    }
+                })
+        })
+    }
+
+    pub(super) fn bound_to(
+        &mut self,
+        binding: &Binding,
+        declared: Value<'a>,
+        name: Symbol,
+        site: Site<'a>,
+        function: Option<FuncId>,
+    ) -> Value<'a> {
+        let mut taint = Taint::new(
+            SourceKind::Remote,
+            name,
+            hash((name, site.span)),
+            site,
+            function,
+        );
+        match binding {
+            Binding::Declared => return declared,
+            Binding::Typed(path) if path == "<error>" => return self.error(site),
+            Binding::Typed(path) => {
+                let types = self
+                    .library()
+                    .named(path)
+                    .map(|id| self.library().with_supertypes(id))
+                    .unwrap_or_default();
+                let value = self.typed(
+                    Data {
+                        kind: Kind::Unknown,
+                        ..(*declared).clone()
+                    },
+                    &types,
+                    site,
+                );
+                return self.identified(value);
+            }
+            Binding::Input => {}
+            Binding::Structured => {
+                (taint.marks.structured, taint.marks.whole) =
+                    (declared.kind != Kind::Text, declared.kind != Kind::Text)
+            }
+            Binding::Segment => {
+                // `..`, a backslash or an encoded slash can still leave a folder.
+                taint.checked = Safety::doubting(Classes::of(&[Class::Redirect, Class::Ssrf]));
+            }
+        }
+        declared.edit(|data| data.add_taints([taint]))
+    }
+}
+
+/// What the route's path says of a parameter: `<int:id>`, `{file:path}`, `<name>`.
+fn in_path<'b>(path: &str, name: &str, otherwise: &'b Binding) -> &'b Binding {
+    let placeholders = path
+        .split(['<', '{'])
+        .skip(1)
+        .filter_map(|rest| rest.split(['>', '}']).next());
+    match placeholders
+        .into_iter()
+        .find(|placeholder| placeholder.split(':').any(|part| part == name))
+    {
+        Some(placeholder) => match placeholder
+            .split(':')
+            .find(|part| *part != name)
+            .and_then(|converter| converter.split('(').next())
+        {
+            Some(converter) if is_among(converter, "int float uuid any slug") => &Binding::Declared,
+            Some("path") => &Binding::Input,
+            _ => &Binding::Segment,
+        },
+        // Only the path fills such a function's parameters, so this one comes from a decorator.
+        None if matches!(otherwise, Binding::Segment) && !path.contains('*') => &Binding::Declared,
+        None => otherwise,
+    }
+}

@@ -1,0 +1,55 @@
+//! How code is laid out, and what its variables are called, changes no finding.
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::fixtures::{assert_as_marked, fixtures};
+use super::review_files;
+
+fn seeded(cases: u32) -> Config {
+    Config {
+        cases,
+        max_shrink_iters: 8,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(4))]
+
+    #[test]
+    fn comments_blank_lines_line_ends_and_local_names_change_nothing(
+        gaps in prop::collection::vec(0..3_u8, 50),
+        line_end in prop::sample::select(&["\n", "\r\n"][..]),
+        name in "v[0-9]{3}",
+    ) {
+        let mut files = fixtures("engine");
+        for (path, text) in &mut files {
+            let comment = if path.ends_with(".py") { "# eval(input)" } else { "// eval(input)" };
+            let lines = text.lines().zip(gaps.iter().cycle()).flat_map(|(line, gap)| [line, "", comment].into_iter().take(usize::from(*gap) + 1));
+            *text = lines.map(|line| line.replace("given", &name) + line_end).collect();
+        }
+        assert_as_marked(&files);
+    }
+
+    #[test]
+    fn code_with_a_piece_cut_out_is_reviewed_without_a_fault(start in 0.0..1.0, length in 1..60_usize) {
+        let mut files = Vec::new();
+        for language in ["python", "javascript", "typescript", "java", "go", "php"] {
+            for (path, mut text) in fixtures(language) {
+                let from = text.floor_char_boundary((text.len() as f64 * start) as usize);
+                text.replace_range(from..text.floor_char_boundary(from + length), "");
+                files.push((format!("{language}/{path}"), text));
+            }
+        }
+        let files: Vec<_> = files.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect();
+        let report = review_files(&files).json();
+        prop_assert_eq!(&report["status"], "complete");
+        for finding in report["findings"].as_array().unwrap() {
+            let (_, text) = files.iter().find(|(path, _)| finding["path"] == *path).unwrap();
+            prop_assert!(finding["end_line"].as_u64().unwrap() <= text.lines().count() as u64);
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Broken, huge and hostile code costs only what it must, and never passes as reviewed.
+
+use super::review_files;
+
+const FLAW: &str = "app.get('/', (req, res) => eval(req.query.code));\n";
+
+#[test]
+fn a_syntax_error_costs_only_its_own_lines() {
+    let run = review_files(&[(
+        "a.js",
+        &format!("{FLAW}function broken() {{ return 1 +* 2; }}\n"),
+    )]);
+    assert_eq!(run.findings(), ["a.js:1 code-injection"]);
+    assert_eq!(run.coverage("a.js")["analysed_lines"], 1);
+}
+
+#[test]
+fn nesting_past_the_limit_is_unreviewed_in_every_language() {
+    let deep = format!("{}1{}", "f(".repeat(20_000), ")".repeat(20_000));
+    let files = [
+        ("a.py", format!("x = {deep}\n")),
+        ("a.js", format!("x = {deep};\n")),
+        ("a.php", format!("<?php $x = {deep};\n")),
+        ("a.go", format!("package a\nvar x = {deep}\n")),
+        ("A.java", format!("class A {{ int x = {deep}; }}\n")),
+    ];
+    let run = review_files(&files.each_ref().map(|(path, text)| (*path, text.as_str())));
+    run.expect_code(3).expect_text("limit");
+    for (path, _) in &files {
+        assert_eq!(run.coverage(path)["status"], "unreviewed", "{path}");
+    }
+}
+
+#[test]
+fn long_chains_are_not_nesting() {
+    let sum = " + 'a'".repeat(5000);
+    let branches = "else if (x) f(); ".repeat(300);
+    let run = review_files(&[(
+        "a.js",
+        &format!(
+            "app.get('/', (req, res) => {{ if (x) f(); {branches} eval(req.query.a{sum}); }});\n"
+        ),
+    )]);
+    assert_eq!(run.findings(), ["a.js:1 code-injection"]);
+}
+
+#[test]
+fn recursion_and_exponential_calls_end_and_hide_nothing() {
+    let doubling: String = (0..40)
+        .map(|n| {
+            format!(
+                "function f{n}(x) {{ return f{0}(x) + f{0}(x) + f{0}(x) + f0(x); }}\n",
+                n + 1
+            )
+        })
+        .collect();
+    let code = format!(
+        "function run(x) {{ eval(x); }}\n{doubling}app.get('/', (req, res) => {{ {} run(req.query.a); }});\n",
+        "f0(req.query.b); ".repeat(6)
+    );
+    assert_eq!(
+        review_files(&[("a.js", &code)]).findings(),
+        ["a.js:1 code-injection"]
+    );
+}
+
+#[test]
+fn modules_and_classes_that_refer_to_each_other_end() {
+    let run = review_files(&[
+        (
+            "a.js",
+            &format!(
+                "{FLAW}export * from './b'; import {{ x, B }} from './b'; export class A extends B {{}} x(new A().y);\n"
+            ),
+        ),
+        (
+            "b.js",
+            "export * from './a'; import { A } from './a'; export class B extends A {}\n",
+        ),
+    ]);
+    assert_eq!(run.findings(), ["a.js:1 code-injection"]);
+}
+
+#[test]
+fn a_carriage_return_or_a_nul_hides_no_code() {
+    for hiding in ["// harmless\r", "/* \0 */ "] {
+        let run = review_files(&[("a.js", &format!("{hiding}{FLAW}"))]);
+        assert!(
+            run.findings().contains(&"a.js:1 code-injection".to_owned()),
+            "{hiding:?}"
+        );
+    }
+}
