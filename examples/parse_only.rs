@@ -29,6 +29,10 @@ fn main() -> std::io::Result<()> {
         Some(tree.root_node().end_position().row)
     };
     let paths = files.files_under("");
-    let lines: usize = paths.par_iter().map_init(Parser::new, parse).flatten().sum();
+    let lines: usize = paths
+        .par_iter()
+        .map_init(Parser::new, parse)
+        .flatten()
+        .sum();
     vetdiff::output::print(&format!("{lines}\n"))
 }

@@ -45,6 +45,9 @@ pub(super) fn for_reviewer(
         write_trace(&mut page, scope, &lead.trace);
     }
     write_permitted(&mut page, scope, portions);
+    if scope.changed_files().nth(portions.len()).is_some() {
+        page.aside("Others review those. Read them as needed, but report only on the files above.");
+    }
     page
 }
 
@@ -150,26 +153,30 @@ fn write_trace(page: &mut Page, scope: &Scope<'_>, trace: &[Step]) {
         }
     }
     if !is_whole {
-        page.line("    The flow passes through code outside the permitted root.");
+        page.line("    The flow passes through code that you may not read.");
     }
 }
 
 /// An aside throughout: another file joining the change must not make this conversation stale.
 fn write_permitted(page: &mut Page, scope: &Scope<'_>, portions: &[Portion]) {
     page.aside(match scope.kind() {
-        ScopeKind::Changed => "\nPermitted root: the changed files only, in both versions.",
-        ScopeKind::Related => "\nPermitted root: the changed files and the files linked to them.",
-        ScopeKind::Repo => "\nPermitted root: the whole repository.",
+        ScopeKind::Changed => "\nYou may read only the changed files, in both versions.",
+        ScopeKind::Related => "\nYou may read the changed files and the files linked to them.",
+        ScopeKind::Repo => "\nYou may read every file of the repository.",
     });
     let is_other = |path: &&str| portions.iter().all(|portion| portion.path != *path);
     let changed = scope.changed_files().map(|file| file.path.as_str());
-    let lead_in = "Other changed files, reviewed separately:";
-    write_paths(page, scope, lead_in, changed.filter(is_other));
     if scope.kind() == ScopeKind::Related {
         let paths = scope.paths().iter().map(String::as_str);
         let unchanged = paths.filter(|path| scope.change().file(path).is_none());
         write_paths(page, scope, "Linked files:", unchanged.filter(is_other));
     }
+    write_paths(
+        page,
+        scope,
+        "Other changed files:",
+        changed.filter(is_other),
+    );
 }
 
 fn write_paths<'p>(

@@ -97,12 +97,8 @@ impl<'c> Claim<'c> {
 
     /// Of several matches: the one at the given line, else a changed one, else the nearest.
     fn locate(&self, scope: &Scope<'_>, path: &str, version: Version) -> Option<Match> {
-        let is_changed = |found: &Match| {
-            scope.change().file(path).is_some_and(|file| match version {
-                Version::Head => file.adds(found.lines.clone()),
-                Version::Base => file.removes(found.lines.clone()),
-            })
-        };
+        let file = scope.change().file(path);
+        let is_changed = |m: &Match| file.is_some_and(|f| version.is_changed(f, m.lines.clone()));
         let line = self.line.unwrap_or(0);
         let matches = evidence::find_quote(&*scope.text(path, version)?, self.quote);
         matches.into_iter().min_by_key(|found| {

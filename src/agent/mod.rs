@@ -19,6 +19,7 @@ mod review;
 mod reviewer;
 mod room;
 mod similar;
+mod surroundings;
 mod tools;
 mod verifier;
 mod verify;

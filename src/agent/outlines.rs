@@ -7,8 +7,10 @@ use std::rc::Rc;
 use crate::analysis::{self, Outline};
 use crate::scope::{Scope, Version};
 
+type ByFile = HashMap<(String, Version), Option<Rc<Outline>>>;
+
 #[derive(Default)]
-pub(super) struct Outlines(RefCell<HashMap<(String, Version), Option<Rc<Outline>>>>);
+pub(super) struct Outlines(RefCell<ByFile>);
 
 impl Outlines {
     pub fn of(&self, scope: &Scope<'_>, path: &str, version: Version) -> Option<Rc<Outline>> {

@@ -23,7 +23,10 @@ use crate::scope::Scope;
 
 /// A model reads a short diff more carefully than a long one, whatever its context could hold.
 pub(super) const MOST_TOKENS: u64 = 12_000;
+/// An edit to one file has the others of its group reviewed again, so groups stay small.
 const MOST_FILES: usize = 6;
+/// A change this small is usually one feature, and is best read in one piece.
+const SMALL_CHANGE_FILES: usize = 10;
 /// Below this, cutting a diff further leaves nothing to judge.
 const FEWEST_TOKENS: u64 = 250;
 
@@ -68,9 +71,13 @@ impl<'a> Plan<'a> {
     pub fn new(scope: &'a Scope<'a>, leads: Vec<Lead>, notes: Option<&'a str>) -> Self {
         let outlines = Outlines::default();
         let edited = scope.changed_files().filter(|file| !file.hunks.is_empty());
-        let portions = edited.map(|file| Portion::of_diff(scope, &outlines, file));
+        let portions = edited.map(|file| Portion::of(scope, &outlines, &file.path, &[]));
         let portions: Vec<Portion> = portions.collect();
-        let groups = groups(&portions, MOST_TOKENS).into_iter();
+        let most_files = match portions.len() {
+            ..=SMALL_CHANGE_FILES => SMALL_CHANGE_FILES,
+            _ => MOST_FILES,
+        };
+        let groups = groups(&portions, most_files, MOST_TOKENS).into_iter();
         Self {
             scope,
             notes,
@@ -135,7 +142,11 @@ impl<'a> Plan<'a> {
     pub(super) fn batches(&self, room: Room) -> Vec<Batch> {
         let limit = room.for_diff();
         let mut batches = Vec::new();
-        for group in self.groups.iter().flat_map(|group| groups(group, limit)) {
+        for group in self
+            .groups
+            .iter()
+            .flat_map(|group| groups(group, group.len(), limit))
+        {
             let contents = match group {
                 [long] if long.tokens > limit => one_each(long.cut(limit)),
                 _ => vec![group.to_vec()],
@@ -229,11 +240,11 @@ impl Batch {
 }
 
 /// Whole files only: a file that is over the limit stands alone.
-fn groups(portions: &[Portion], limit: u64) -> Vec<&[Portion]> {
+fn groups(portions: &[Portion], most_files: usize, limit: u64) -> Vec<&[Portion]> {
     let mut groups = Vec::new();
     let mut pending = vec![portions];
     while let Some(group) = pending.pop() {
-        if group.len() == 1 || (group.len() <= MOST_FILES && tokens(group) <= limit) {
+        if group.len() == 1 || (group.len() <= most_files && tokens(group) <= limit) {
             groups.extend((!group.is_empty()).then_some(group));
         } else {
             let (left, right) = group.split_at(best_cut(group));

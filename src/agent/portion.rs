@@ -3,16 +3,11 @@
 use std::ops::RangeInclusive;
 
 use super::outlines::Outlines;
-use crate::analysis::Outline;
-use crate::change::{ChangedFile, Text};
+use super::surroundings;
+use crate::change::{Hunk, Text};
 use crate::endpoint::estimate_tokens;
 use crate::scope::{Scope, Version};
 
-/// Lines shown around an edit that lies in no function of a useful size.
-const CONTEXT_LINES: u32 = 6;
-/// Between the functions of a parsed file, neighbours say little.
-const TOP_LEVEL_CONTEXT_LINES: u32 = 2;
-const LONGEST_FUNCTION: u32 = 120;
 /// A longer line is spread over several rows, so that any file can be cut to fit.
 const ROW_BYTES: usize = 800;
 /// The margin, and a file's heading.
@@ -63,27 +58,25 @@ pub(super) struct Portion {
 }
 
 impl Portion {
-    /// Every changed line of the file, with the functions around them.
-    pub fn of_diff(scope: &Scope<'_>, outlines: &Outlines, file: &ChangedFile) -> Self {
-        let outline = match (&file.base, &file.head) {
-            (Some(_), Some(_)) => outlines.of(scope, &file.path, Version::Head),
-            _ => None,
-        };
-        let places = file.hunks.iter().flat_map(|hunk| {
-            let last = hunk.added.end.saturating_sub(1).max(hunk.added.start);
-            [hunk.added.start, last]
-        });
-        let windows = places
-            .map(|line| window(outline.as_deref(), line))
+    /// Every changed line of the file and these further head lines, each with its surroundings.
+    pub fn of(scope: &Scope<'_>, outlines: &Outlines, path: &str, more: &[u32]) -> Self {
+        let file = scope.change().file(path);
+        let hunks = file.map_or(&[][..], |file| &file.hunks);
+        let ends = |hunk: &Hunk| [hunk.added.start, (hunk.added.end - 1).max(hunk.added.start)];
+        let lines: Vec<u32> = hunks
+            .iter()
+            .flat_map(ends)
+            .chain(more.iter().copied())
             .collect();
-        Self::new(&file.path, rows(scope, &file.path, windows, true), false)
-    }
-
-    /// The functions around these head lines, with any edits in them marked.
-    pub fn around(scope: &Scope<'_>, outlines: &Outlines, path: &str, lines: &[u32]) -> Self {
-        let outline = outlines.of(scope, path, Version::Head);
-        let windows = lines.iter().map(|line| window(outline.as_deref(), *line));
-        Self::new(path, rows(scope, path, windows.collect(), false), false)
+        let is_all_new = file.is_some_and(|file| file.base.is_none());
+        let windows = match scope.text(path, Version::Head).filter(|_| !is_all_new) {
+            Some(head) => {
+                let outline = outlines.of(scope, path, Version::Head);
+                surroundings::of(&head, outline.as_deref(), &lines)
+            }
+            None => Vec::new(),
+        };
+        Self::new(path, rows(scope, path, hunks, windows), false)
     }
 
     fn new(path: &str, rows: Vec<Row>, is_part: bool) -> Self {
@@ -145,35 +138,16 @@ impl Portion {
     }
 }
 
-/// The head lines worth showing for an edit at `line`: its outermost function of a useful size.
-fn window(outline: Option<&Outline>, line: u32) -> RangeInclusive<u32> {
-    let near = |lines: u32| line.saturating_sub(lines)..=line.saturating_add(lines);
-    let Some(outline) = outline else {
-        return near(CONTEXT_LINES);
-    };
-    let spans = outline.functions.iter().map(|f| f.first_line..=f.last_line);
-    let around: Vec<_> = spans.filter(|span| span.contains(&line)).collect();
-    let size = |span: &&RangeInclusive<u32>| span.end() - span.start();
-    let useful = around.iter().filter(|span| size(span) <= LONGEST_FUNCTION);
-    match useful.max_by_key(size) {
-        Some(span) if span.start() < span.end() => span.clone(),
-        _ if around.is_empty() => near(TOP_LEVEL_CONTEXT_LINES),
-        _ => near(3 * CONTEXT_LINES),
-    }
-}
-
-/// The rows inside the windows, and with `every_edit` also the changed rows outside them.
+/// The changed rows, and the unchanged ones inside the windows.
 fn rows(
     scope: &Scope<'_>,
     path: &str,
+    hunks: &[Hunk],
     mut windows: Vec<RangeInclusive<u32>>,
-    every_edit: bool,
 ) -> Vec<Row> {
     let version = |version| scope.text(path, version).unwrap_or_default();
-    let file = scope.change().file(path);
-    let hunks = file.map_or(&[][..], |file| &file.hunks);
     let head = version(Version::Head);
-    let base = file.map(|_| version(Version::Base)).unwrap_or_default();
+    let base = (hunks.first().map(|_| version(Version::Base))).unwrap_or_default();
     windows.sort_by_key(|window| *window.start());
     let mut windows = windows.into_iter().peekable();
 
@@ -185,7 +159,7 @@ fn rows(
             .is_some()
         {}
         let in_window = windows.peek().is_some_and(|w| w.contains(&head_line));
-        if !(in_window || every_edit && mark != Mark::Same) {
+        if !in_window && mark == Mark::Same {
             after_gap = !rows.is_empty();
             return;
         }

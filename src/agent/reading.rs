@@ -55,7 +55,7 @@ impl Reader<'_> {
             tool: action.tool.clone(),
             reason: refusal.to_string(),
         });
-        format!("access denied: {refusal}; only the paths that list_files shows are permitted")
+        format!("access denied: {refusal}. Go on with the files that you may read")
     }
 
     fn list_files(&mut self, action: &Action) -> Result<Page, String> {
@@ -104,7 +104,13 @@ impl Reader<'_> {
         }
 
         let mut page = Page::default();
-        page.worded(&format!("{name} ({total} lines)"), &name);
+        let (age, mark) = match version {
+            Version::Head => ("", '+'),
+            Version::Base => (", before the change", '-'),
+        };
+        page.worded(&format!("{name} ({total} lines{age})"), &name);
+        let file = self.scope.change().file(&path);
+        let is_changed = |line: u32| file.is_some_and(|file| version.is_changed(file, line..=line));
         let mut skipped = action.number("column").unwrap_or(1).saturating_sub(1) as usize;
         for number in first..=last {
             let line = text.line(number);
@@ -115,7 +121,11 @@ impl Reader<'_> {
                 break;
             }
             let shown = line.floor_char_boundary(self.page_bytes);
-            page.code(' ', number, &line[..shown]);
+            page.code(
+                if is_changed(number) { mark } else { ' ' },
+                number,
+                &line[..shown],
+            );
             if shown < line.len() {
                 let column = skipped + shown + 1;
                 page.remark(&format!("[the line goes on: {go_on}, column={column}]"));
@@ -130,12 +140,17 @@ impl Reader<'_> {
     fn search(&mut self, action: &Action) -> Result<Page, String> {
         let pattern = action.required_text("pattern")?;
         let paths = self.paths_under(action)?;
-        // `execute(` and `row[0]` are meant as plain text, so both readings count.
+        // `execute(` and `row[0]` are meant as plain text, so both readings count, and a broken
+        // expression such as `open(|read(` is taken as a choice of plain texts.
         let compile = |source: &str| RegexBuilder::new(source).multi_line(true).build();
         let literal = regex::escape(pattern);
         let regex = compile(pattern)
             .and_then(|_| compile(&format!("{literal}|(?:{pattern})")))
-            .or_else(|_| compile(&literal))
+            .or_else(|_| {
+                let alternatives = pattern.split('|').filter(|one| !one.trim().is_empty());
+                let plain = alternatives.map(|one| regex::escape(&one.replace('\\', "")));
+                compile(&plain.chain([literal.clone()]).collect::<Vec<_>>().join("|"))
+            })
             .map_err(|_| "the pattern is too long".to_owned())?;
 
         let offset = action.number("offset").unwrap_or(0) as usize;

@@ -99,7 +99,9 @@ impl<'a> ReviewerSeat<'a> {
     /// Adds to an answer the places like the finding's that are neither reported nor shown yet.
     fn point_to_similar(&mut self, finding_index: usize, answer: &mut Page) -> bool {
         let (scope, finding) = (self.reader.scope, &self.findings[finding_index]);
-        if finding.removed.is_some() || finding.origin == Origin::Preexisting {
+        // Where the flaw is something missing, the lines that look like it are the sound ones.
+        let is_absence = finding.removed.is_some() || finding.rule.starts_with("missing-");
+        if is_absence || finding.origin == Origin::Preexisting {
             return false;
         }
         let is_known = |place: &similar::Place| {
@@ -116,7 +118,7 @@ impl<'a> ReviewerSeat<'a> {
         if !places.is_empty() {
             // Asides, so that an edit to one of those files does not reopen this conversation. Each
             // of these lines is in the first message of a conversation of its own, or of this one.
-            answer.aside("These lines use the same call or input. Report any that is flawed too:");
+            answer.aside("These lines use the same call or input. They may well be fine:");
         }
         for place in &places {
             answer.aside(format!(
@@ -164,7 +166,7 @@ impl Seat for ReviewerSeat<'_> {
                 "Not finished: a report in this turn was refused. Correct it or drop it, then finish."
             } else if postpone {
                 self.was_postponed = true;
-                "Not finished yet: check the similar lines listed above, then call finish again."
+                "One more step: report any of the similar lines above that is flawed, then finish."
             } else {
                 concluded = true;
                 "Finished."

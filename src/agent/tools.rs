@@ -14,12 +14,12 @@ pub(super) fn reviewer() -> Role {
                 "path": {"type": "string"},
                 "line": {"type": "integer"},
                 "quote": described("string", "The one or few lines at fault, copied exactly, without \
-                    the margin. Choose a line that the change added or removed: the dangerous use if \
-                    it is one, else the line that lets the input reach it."),
+                    the margin. They must include a line that the change added or removed. For a \
+                    missing check, quote the line that lacks it."),
                 "cwe": described("integer", "The most specific CWE number, such as 89."),
                 "severity": {"type": "string", "enum": ["critical", "high", "medium", "low"],
-                    "description": "critical: anyone takes over the system. high: others' data is \
-                    read or changed. medium: limited harm, or needs conditions. low: slight."},
+                    "description": "critical: the system is taken over. high: others' accounts, data, \
+                    files or money. medium: limited harm, or needs conditions. low: slight."},
                 "title": described("string", "The flaw, in under ten words."),
                 "explanation": described("string", "Two or three sentences: who controls what, how \
                     it does harm, how to fix it. No exploit code, no line numbers."),
@@ -63,7 +63,7 @@ pub(super) fn verifier() -> Role {
                 "holds": described("boolean", "false only if quoted code refutes the claim."),
                 "path": described("string", "The file that the quote is from."),
                 "quote": described("string", "The refuting code, copied exactly, without the margin."),
-                "needs": described("string", "Code outside the permitted root that would decide it."),
+                "needs": described("string", "Code that you may not read and that would decide it."),
             }),
             &["reason", "holds"],
         ),
@@ -74,7 +74,7 @@ pub(super) fn verifier() -> Role {
 fn role(instructions: &str, own_tools: impl IntoIterator<Item = Tool>) -> Role {
     let folder = described(
         "string",
-        "A folder or file. Default: the whole permitted root.",
+        "A folder or file. Default: all that you may read.",
     );
     let offset = described("integer", "Entries to skip, to get the next page.");
     let reading = [

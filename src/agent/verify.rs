@@ -65,7 +65,7 @@ impl Agent<'_> {
         }
     }
 
-    /// The functions around the flagged line and around each permitted step of its flow.
+    /// The code around the flagged line and each permitted step of its flow, with those files' edits.
     fn code_behind(&self, finding: &Finding) -> Vec<Portion> {
         let scope = self.plan.scope;
         let mut files = vec![(finding.path.as_str(), vec![finding.line])];
@@ -82,7 +82,7 @@ impl Agent<'_> {
         files.truncate(MOST_FILES);
         let limit = self.room().for_diff().min(MOST_TOKENS) / files.len() as u64;
         let around = |(path, lines): &(&str, Vec<u32>)| {
-            Portion::around(scope, &self.plan.outlines, path, lines).narrowed(lines[0], limit)
+            Portion::of(scope, &self.plan.outlines, path, lines).narrowed(lines[0], limit)
         };
         files.iter().map(around).collect()
     }

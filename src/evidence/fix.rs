@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::indentation;
 use crate::analysis::{self, Analysed, Options};
 use crate::change::{Change, Filter, Snapshot, Text};
 use crate::report::{Finding, Fix, Reviewer};
@@ -34,7 +35,10 @@ impl<'a> FixChecker<'a> {
         if after == *before || fix.text.contains(is_hidden) || fix.text.contains(MASK) {
             return None;
         }
-        if analysis::outline(path, &after)?.damaged {
+        let is_python = analysis::language_of(path) == Some("python");
+        if analysis::outline(path, &after)?.damaged
+            || (is_python && !indentation::is_consistent(path, &after))
+        {
             return None;
         }
 

@@ -2,6 +2,7 @@
 
 mod cause;
 mod fix;
+mod indentation;
 mod prose;
 mod quote;
 

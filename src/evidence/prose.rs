@@ -32,15 +32,16 @@ impl Prose {
     }
 
     pub fn is_comment(&self, offset: usize) -> bool {
-        self.comments.iter().any(|range| range.contains(&offset))
+        is_within(&self.comments, offset)
+    }
+
+    pub fn is_string(&self, offset: usize) -> bool {
+        is_within(&self.strings, offset)
     }
 
     /// Whether any word in these bytes stands outside every comment and string.
     pub fn holds_code(&self, text: &Text, bytes: Range<usize>) -> bool {
-        let near: Vec<&Range<usize>> = (self.comments.iter().chain(&self.strings))
-            .filter(|range| range.start < bytes.end && bytes.start < range.end)
-            .collect();
-        let is_code = |at: usize| !near.iter().any(|range| range.contains(&(bytes.start + at)));
+        let is_code = |at| !self.is_comment(bytes.start + at) && !self.is_string(bytes.start + at);
         let characters = text.as_str().get(bytes.clone()).unwrap_or_default();
         (characters.char_indices()).any(|(at, c)| c.is_alphanumeric() && is_code(at))
     }
@@ -82,6 +83,12 @@ impl Prose {
         }
         prose
     }
+}
+
+/// The ranges are in order and do not overlap.
+fn is_within(ranges: &[Range<usize>], offset: usize) -> bool {
+    let next = ranges.partition_point(|range| range.end <= offset);
+    ranges.get(next).is_some_and(|range| range.start <= offset)
 }
 
 /// A single quote must close on its line, since it is also an apostrophe and a Rust lifetime.

@@ -215,7 +215,7 @@ impl std::ops::AddAssign for Usage {
         self.completion_tokens = self
             .completion_tokens
             .saturating_add(other.completion_tokens);
-        self.estimated |= other.estimated;
+        self.estimated = self.estimated || other.estimated;
         self.remembered = self.remembered.saturating_add(other.remembered);
     }
 }

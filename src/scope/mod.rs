@@ -8,6 +8,7 @@ mod visible;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 pub use masker::Masker;
@@ -20,6 +21,16 @@ use crate::secrets;
 pub enum Version {
     Head,
     Base,
+}
+
+impl Version {
+    /// Whether the change added any of these head lines, or removed any of these base lines.
+    pub fn is_changed(self, file: &ChangedFile, lines: RangeInclusive<u32>) -> bool {
+        match self {
+            Self::Head => file.adds(lines),
+            Self::Base => file.removes(lines),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

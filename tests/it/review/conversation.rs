@@ -40,6 +40,30 @@ fn the_first_message_holds_the_edit_s_function_and_no_commit_message() {
 }
 
 #[test]
+fn the_first_message_holds_the_headers_and_definitions_that_the_edit_depends_on() {
+    let python = "import os\nfrom html import escape\n\nRANK = {\n    'admin': 2,\n}\nUNUSED = 1\n\n\n\
+        def may(user):\n    return RANK[user]\n\n\n@prefix('/staff')\nclass View:\n    \
+        def unused(self):\n        pass\n\n    def show(self, user):\n        EDIT\n";
+    let rust = format!(
+        "use html::escape;\nconst RANK: u8 = 2;\nconst UNUSED: u8 = 1;\n\nfn may(user: u8) {{\n    \
+         check(user)\n}}\n\n#[prefix(\"/staff\")]\nfn show(\n    user: u8,\n) {{\n{}    EDIT\n}}\n",
+        "    step();\n".repeat(20)
+    );
+    for (path, source) in [("a.py", python), ("a.rs", &rust)] {
+        let repo = TestRepo::with(&[(path, source)]);
+        repo.commit_files(&[(path, &source.replace("EDIT", "escape(may(user), RANK)"))]);
+        let briefing = repo.run(&["--commit", "HEAD", "--dry-run"]).stdout;
+        for wanted in ["html", "RANK", ": 2,|= 2;", "may(user", "/staff", "show("] {
+            let is_there = |line: &str| {
+                line.starts_with("     ") && wanted.split('|').any(|w| line.contains(w))
+            };
+            assert!(briefing.lines().any(is_there), "{wanted}: {briefing}");
+        }
+        assert!(!briefing.to_lowercase().contains("unused"), "{briefing}");
+    }
+}
+
+#[test]
 fn the_last_turn_asks_for_a_conclusion_and_ten_is_the_default() {
     let repo = changed(&[("job.rb", HANDLER)]);
     let mut turns = vec![vec![read("job.rb")]; 20];

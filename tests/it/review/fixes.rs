@@ -33,6 +33,8 @@ fn a_replacement_that_fails_a_check_is_not_offered() {
         "    os.system(\"ping -c1 localhost\"",
         "os.system(\"ping -c1 localhost\")",
         "    os.system(\"ping -c2 \" + host)",
+        "    pass\n        pass",
+        "    if host:\n    pass",
         "    eval(host)",
         "    pass  # \u{1b}[2J",
         &leaky,

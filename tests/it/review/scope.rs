@@ -38,7 +38,7 @@ fn it_lists_and_reads_and_is_refused_a_path_outside_the_root() {
         listing,
         "app/deep/er/b.rb (2 bytes, new)\napp/job.rb (67 bytes, modified)"
     );
-    assert!(file.contains(&format!(" 2|   {FLAW}")), "{file}");
+    assert!(file.contains(&format!("+2|   {FLAW}")), "{file}");
     assert!(refusal.contains("outside the permitted root"));
     let denied = json!([{"path": "lib/unchanged.rb", "tool": "read_file", "reason": "outside the permitted root"}]);
     assert_eq!(run.expect_code(0).json()["coverage"]["denied"], denied);
@@ -276,7 +276,7 @@ fn related_scope_opens_what_the_analysis_links_and_a_lead_names_nothing_else() {
     assert!(
         model.requests()[0]
             .briefing()
-            .contains("passes through code outside the permitted root")
+            .contains("passes through code that you may not read")
     );
     assert!(
         !everything_sent(&model).contains("hidden_tools")

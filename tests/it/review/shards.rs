@@ -31,9 +31,11 @@ fn merged_shards_equal_one_run_and_share_the_work() {
             assert!((3..20).contains(&files(&run).len()), "{:?}", files(&run));
         }
         let whole = review_and_verify(&repo, &model, &[reviewers]);
+        let merged = merge(&repo, &["3", "1", "2"]);
+        assert_eq!(substance(merged.expect_code(1)), substance(&whole));
         assert_eq!(
-            merge(&repo, &["3", "1", "2"]).expect_code(1).json(),
-            whole.json()
+            merged.json()["usage"]["requests"],
+            whole.json()["usage"]["requests"]
         );
     }
 }

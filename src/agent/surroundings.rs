@@ -1,0 +1,180 @@
+//! Which unchanged lines a reader needs beside an edit: its function, the headers above that, and
+//! the definitions that it uses. The rest of the file stays out, so that it costs no tokens and an
+//! unrelated edit to it does not make a remembered conversation stale.
+
+use std::collections::HashSet;
+use std::ops::RangeInclusive;
+
+use crate::analysis::Outline;
+use crate::change::Text;
+use crate::evidence::{function_at, names_in};
+
+type Lines = RangeInclusive<u32>;
+
+const LONGEST_FUNCTION: u32 = 120;
+const LONGEST_DEFINITION: u32 = 25;
+const MOST_DEFINITION_LINES: u32 = 80;
+/// Shown around an edit inside a function that is too long to show.
+const INSIDE_LINES: u32 = 18;
+/// Shown around an edit outside any function, in a parsed file and in any other.
+const BESIDE_LINES: u32 = 2;
+const BESIDE_UNPARSED_LINES: u32 = 6;
+/// How far up a header is looked for, so that a huge file costs no more than a long one.
+const HEADER_REACH: u32 = 2000;
+
+const DECLARING_WORDS: &str = "async const def export final fn func function let private protected \
+    pub public readonly static var";
+
+pub(super) fn of(text: &Text, outline: Option<&Outline>, lines: &[u32]) -> Vec<Lines> {
+    let mut windows: Vec<Lines> = Vec::new();
+    for &line in lines {
+        if !windows
+            .last()
+            .is_some_and(|last| last.contains(&line) && last.contains(&(line + 1)))
+        {
+            windows.push(window(text, outline, line));
+        }
+    }
+    let headers = windows
+        .iter()
+        .flat_map(|window| headers(text, *window.start()));
+    let mut around: Vec<Lines> = headers.collect();
+    around.extend(definitions(text, outline, &windows));
+    around.extend(windows);
+    around
+}
+
+/// The outermost function of a useful size, or else the neighbouring lines.
+fn window(text: &Text, outline: Option<&Outline>, line: u32) -> Lines {
+    let (around, beside): (Vec<Lines>, u32) = match outline {
+        Some(outline) => {
+            let spans = outline.functions.iter().map(|f| f.first_line..=f.last_line);
+            (
+                spans.filter(|span| span.contains(&line)).collect(),
+                BESIDE_LINES,
+            )
+        }
+        None => {
+            let blocks = headers(text, line).into_iter();
+            let blocks = blocks.map(|header| *header.start()..=block_end(text, *header.end()));
+            (blocks.collect(), BESIDE_UNPARSED_LINES)
+        }
+    };
+    let near = |lines: u32| line.saturating_sub(lines)..=line.saturating_add(lines);
+    let size = |span: &&Lines| span.end() - span.start();
+    let useful = around.iter().filter(|span| size(span) <= LONGEST_FUNCTION);
+    match useful.max_by_key(size) {
+        Some(span) if span.start() < span.end() && span.contains(&line) => span.clone(),
+        None if !around.is_empty() => near(INSIDE_LINES),
+        _ => near(beside),
+    }
+}
+
+/// The lines that open the blocks around `line`, judged by indentation, each with its annotations.
+fn headers(text: &Text, line: u32) -> Vec<Lines> {
+    let mut depth = (line..=line + 2)
+        .find_map(|line| indent(text, line))
+        .unwrap_or(0);
+    let mut headers = Vec::new();
+    for above in (line.saturating_sub(HEADER_REACH).max(1)..line).rev() {
+        if depth == 0 {
+            break;
+        }
+        // A lone brace, or the end of a long signature, belongs to the line that began it.
+        let begins = !text.line(above).trim_start().starts_with(['{', '}', ')']);
+        if let Some(outer) = indent(text, above).filter(|outer| *outer < depth && begins) {
+            let is_annotation = |line: &u32| {
+                let code = text.line(*line).trim_start();
+                code.starts_with(['@', '[']) || code.starts_with("#[")
+            };
+            let first = (1..above).rev().take_while(is_annotation).last();
+            headers.push(first.unwrap_or(above)..=above);
+            depth = outer;
+        }
+    }
+    headers
+}
+
+/// The last line of the block that opens at `line`, or a line past any size worth showing.
+fn block_end(text: &Text, line: u32) -> u32 {
+    let depth = indent(text, line).unwrap_or(0);
+    let mut last = line;
+    for below in line + 1..=text.line_count().min(line + LONGEST_FUNCTION + 2) {
+        let code = text.line(below).trim();
+        match indent(text, below) {
+            None => {}
+            Some(inner)
+                if inner > depth || code.ends_with(['{', ':']) && code.starts_with(['{', ')']) =>
+            {
+                last = below
+            }
+            Some(_) if code.starts_with(['}', ']', ')']) || code == "end" => return below,
+            Some(_) => break,
+        }
+    }
+    last
+}
+
+/// The short functions, constants and imports of this file that the windows name.
+fn definitions(text: &Text, outline: Option<&Outline>, windows: &[Lines]) -> Vec<Lines> {
+    let shown = windows.iter().map(|window| text.lines(window.clone()));
+    let used: HashSet<&str> = shown.flat_map(names_in).map(|(name, _)| name).collect();
+    let functions = outline.iter().flat_map(|outline| &outline.functions);
+    let called = functions.filter(|function| used.contains(function.name.as_str()));
+    let called = called.map(|function| function.first_line..=function.last_line);
+
+    let is_outside_functions = |line: u32| match outline {
+        Some(outline) => function_at(outline, line).is_none(),
+        None => indent(text, line) == Some(0),
+    };
+    let declared = (1..=text.line_count())
+        .filter(|line| indent(text, *line).is_some_and(|depth| depth <= 4))
+        .filter(|line| declares(text.line(*line), &used) && is_outside_functions(*line))
+        .map(|line| line..=block_end(text, line));
+
+    let mut budget = MOST_DEFINITION_LINES;
+    let is_shown = |span: &Lines| windows.iter().any(|window| window.contains(span.start()));
+    let wanted = declared.chain(called).filter(|span| !is_shown(span));
+    let short = wanted.filter(|span| span.end() - span.start() < LONGEST_DEFINITION);
+    short
+        .map_while(|span| {
+            budget = budget.checked_sub(span.end() - span.start() + 1)?;
+            Some(span)
+        })
+        .collect()
+}
+
+/// `LIMIT = 5`, `from x import escape`, `fn check(`, `router.use(auth)`
+fn declares(line: &str, used: &HashSet<&str>) -> bool {
+    let is_modifier = |name: &str| DECLARING_WORDS.split(' ').any(|word| word == name);
+    let mut names = names_in(line).map(|(name, _)| name);
+    let code = line.trim_start();
+    if ["import ", "from ", "use "]
+        .iter()
+        .any(|word| code.starts_with(word))
+    {
+        let bound = code.rsplit_once("import ").map_or(code, |(_, bound)| bound);
+        let bound = bound.split(" from ").next().unwrap_or(bound);
+        return bound
+            .split(',')
+            .filter_map(|one| names_in(one).last())
+            .any(|(name, _)| used.contains(name));
+    }
+    let name = match code.split_once('=') {
+        _ if code.starts_with(['#', '/', '*']) => None,
+        _ if code.contains(".use(") || code.contains(".Use(") => names.next(),
+        Some((target, _)) if !target.contains('(') => {
+            names_in(target.split(':').next().unwrap_or(target))
+                .last()
+                .map(|(name, _)| name)
+        }
+        _ if names.next().is_some_and(is_modifier) => names.find(|name| !is_modifier(name)),
+        _ => None,
+    };
+    name.is_some_and(|name| used.contains(name))
+}
+
+/// None for a blank line.
+fn indent(text: &Text, line: u32) -> Option<usize> {
+    text.line(line).find(|c: char| !c.is_whitespace())
+}
