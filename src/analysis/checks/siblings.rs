@@ -3,6 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::protections::{Check, Guarded};
+use crate::analysis::ir::{Expr, ExprId, Literal};
+use crate::analysis::project::last_name;
 use crate::analysis::words::has_word;
 
 /// Routes that are open by their nature.
@@ -10,7 +12,7 @@ const OPEN: &str = "login signin signup register registration logout signout hea
     hook* callback oauth* sso saml auth token forgot reset recover* verify confirm* activate public static robots favicon docs about \
     home index contact subscribe unsubscribe captcha error errors feed rss sitemap invite* share* setup install guest anonymous";
 /// Words by which a handler shows that it looks at who is asking, in some way of its own.
-const OWN_CHECK: &str = "auth authenticat* authoriz* unauthorized forbidden currentuser requser requestuser getuser principal permission* \
+const OWN_CHECK: &str = "auth authenticat* authoriz* unauthorized forbidden currentuser getuser principal permission* \
     signature hmac secret token apikey password loggedin can policy";
 
 /// Whether the route is open on purpose, by a mark or by what it is.
@@ -33,18 +35,17 @@ pub fn is_meant_to_be_open(route: &Guarded<'_>) -> bool {
 }
 
 fn has_own_check(route: &Guarded<'_>) -> bool {
-    let code = route.body.map(|body| body.code()).unwrap_or_default();
-    has_word(code, OWN_CHECK)
-        || [
-            "401",
-            "403",
-            "session[",
-            "session.get(",
-            "session.user",
-            "_SESSION",
-        ]
-        .iter()
-        .any(|sign| code.contains(sign))
+    let Some(body) = route.body else { return false };
+    let module = &body.unit.module;
+    let is_session = |expr: ExprId| last_name(module, expr).is_some_and(|name| has_word(&name, "session"));
+    body.unit.exprs_within(body.span).any(|expr| match &module[expr] {
+        Expr::Const(Literal::Int(status)) => [401, 403].contains(status),
+        Expr::Const(Literal::Str(text)) => !text.starts_with('/') && text.len() < 40 && has_word(text, OWN_CHECK),
+        Expr::Name(name) => has_word(name, OWN_CHECK),
+        Expr::Field(object, name) => has_word(name, OWN_CHECK) || &**name == "user" || is_session(*object) && has_word(name, "user get"),
+        Expr::Index(object, _) => is_session(*object),
+        _ => false,
+    })
 }
 
 #[derive(Default)]

@@ -170,12 +170,13 @@ impl<'a> Interpreter<'a> {
         };
         let is_plain =
             object.kind == Kind::Static && !object.is_tainted() || object.field(&name).is_some();
-        let types = if member.types.is_empty() && !is_plain && &*name == "length" {
-            self.library().member(&[PathId::STRING], name)
-        } else {
-            member.types.clone()
-        };
-        if is_plain || !self.library().rows(&types).any(describes_getter) {
+        if is_plain {
+            return member;
+        }
+        // The rows of the field's own type describe its constructor.
+        let holder = if member.types.is_empty() && &*name == "length" { vec![PathId::STRING] } else { self.types_of(object) };
+        let types = self.library().own_step(&holder, Segment::Member(name));
+        if !self.library().rows(&types).any(describes_getter) {
             return member;
         }
         let mut call = Call {

@@ -286,6 +286,13 @@ impl Library {
 
     /// Where one step leads from any of `types`.
     pub fn step(&self, types: &[PathId], segment: Segment) -> Vec<PathId> {
+        let mut next = self.own_step(types, segment);
+        self.close(&mut next);
+        next
+    }
+
+    /// The same, without what those paths also are.
+    pub fn own_step(&self, types: &[PathId], segment: Segment) -> Vec<PathId> {
         let segment = match segment {
             Segment::Member(name) if self.ignores_case => Segment::Member(name.lower_case()),
             _ => segment,
@@ -299,11 +306,10 @@ impl Library {
             let open = types.iter().filter(|&&id| self.node(id).has_any_member);
             next.extend(open.filter_map(|&id| self.edges.get(&(id, Segment::AnyMember))));
         }
-        self.close(&mut next);
-        next
-    }
+next
+}
 
-    pub fn member(&self, types: &[PathId], name: Symbol) -> Vec<PathId> {
+pub fn member(&self, types: &[PathId], name: Symbol) -> Vec<PathId> {
         self.step(types, Segment::Member(name))
     }
 
