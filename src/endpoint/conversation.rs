@@ -8,10 +8,10 @@ use super::dialect::{Lessons, Sent};
 use super::history::History;
 use super::rejection::{Trouble, one_line};
 use super::retry::{Retries, refusal};
-use super::server::ServerKind;
+
 use super::transport::Fault;
 use super::truncation::{self, Count, fewest_tokens};
-use super::wire::{Answer, Echo, Offer, RawCall, Request, Wire};
+use super::wire::{Answer, Echo, Offer, Request, Wire};
 use super::{Call, Endpoint, Failure, Reply, Role, estimate_tokens, schema, text_calls};
 use crate::progress::Event;
 use crate::report::Usage;
@@ -88,6 +88,11 @@ impl<'a> Conversation<'a> {
 
     pub fn uses_responses_api(&self) -> bool {
         self.lessons.wire() == Wire::Responses
+    }
+
+    /// The last prompt's size as the server counted it, from servers that may cut one silently.
+    pub fn counted_tokens(&self) -> Option<u64> {
+        self.last_count.map(|count| count.reported)
     }
 
     /// The size of the next request.
@@ -227,6 +232,7 @@ impl<'a> Conversation<'a> {
             tools: &self.role.tools,
             history: self.history.entries(),
             offer,
+            strict_schema: !self.endpoint.kind().is_self_hosted(),
             output_cap: self.output_cap(context),
             reasoning_effort: self.endpoint.settings.reasoning_effort.as_deref(),
         });
@@ -237,11 +243,8 @@ impl<'a> Conversation<'a> {
     /// A small model that falls into a loop writes until its context is full. Hosted models get no
     /// cap: they have their own, and ours would count their reasoning.
     fn output_cap(&self, context: u64) -> Option<u64> {
-        let is_self_hosted = self.endpoint.settings.is_loopback()
-            || !matches!(
-                self.endpoint.kind(),
-                ServerKind::Hosted | ServerKind::Unknown
-            );
+        let is_self_hosted =
+            self.endpoint.settings.is_loopback() || self.endpoint.kind().is_self_hosted();
         // vLLM refuses a request whose prompt and cap together pass the context.
         let room = context.saturating_sub(self.estimated_tokens());
         is_self_hosted.then(|| (context / 4).min(room).clamp(256, 8192))
@@ -275,11 +278,7 @@ impl<'a> Conversation<'a> {
     }
 
     fn check_count(&mut self, reported: Option<u64>) -> Result<(), Failure> {
-        // llama.cpp and vLLM refuse what does not fit, so their counts need no guessing at.
-        let never_cuts = matches!(
-            self.endpoint.kind(),
-            ServerKind::LlamaCpp | ServerKind::Vllm
-        );
+        let never_cuts = self.endpoint.kind().refuses_overflow();
         let Some(reported) = reported.filter(|_| !never_cuts) else {
             return Ok(());
         };
@@ -305,7 +304,8 @@ impl<'a> Conversation<'a> {
         let native = self.history.identify(answer.calls);
         wire.mend(&mut answer.items, &native);
         let calls = if native.is_empty() {
-            let spelt_out = self.calls_in(&text, answer.cut_off);
+            let (tools, shown) = (&self.role.tools, self.history.shown());
+            let spelt_out = text_calls::spelt_out(&text, answer.cut_off, tools, &shown);
             self.history.identify(spelt_out)
         } else {
             self.lessons.note_native_call();
@@ -325,18 +325,6 @@ impl<'a> Conversation<'a> {
             calls,
             text,
             cut_off: answer.cut_off,
-        }
-    }
-
-    fn calls_in(&self, text: &str, cut_off: bool) -> Vec<RawCall> {
-        let listed = match (self.in_schema_mode, cut_off) {
-            (true, true) => text_calls::before_the_cut(text),
-            (true, false) => text_calls::listed(text),
-            (false, _) => Vec::new(),
-        };
-        match listed.is_empty() {
-            true => text_calls::recovered(text, &self.role.tools, &self.history.shown()),
-            false => listed,
         }
     }
 

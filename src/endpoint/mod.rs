@@ -9,6 +9,8 @@ mod budget;
 mod client;
 mod conversation;
 mod dialect;
+#[cfg(fuzzing)]
+mod fuzz;
 mod history;
 mod redact;
 mod rejection;
@@ -30,6 +32,8 @@ use budget::Budget;
 pub use client::{http_client_builder, runtime};
 pub use conversation::Conversation;
 use dialect::Lessons;
+#[cfg(fuzzing)]
+pub use fuzz::read_any_reply;
 use serde_json::Value;
 pub use server::ServerFacts;
 use server::ServerKind;
@@ -40,9 +44,6 @@ use transport::Transport;
 use crate::config::ModelSettings;
 use crate::progress::Observer;
 use crate::report::Usage;
-
-/// Taken when neither the settings nor the server give a size.
-const USUAL_CONTEXT: u64 = 32_768;
 
 pub struct Tool {
     pub name: &'static str,
@@ -129,9 +130,22 @@ impl Endpoint {
     pub async fn context_tokens(&self) -> u64 {
         let stated = match self.settings.context_tokens {
             Some(tokens) => tokens,
-            None => self.facts().await.context.unwrap_or(USUAL_CONTEXT),
+            None => self
+                .facts()
+                .await
+                .context
+                .unwrap_or(ModelSettings::USUAL_CONTEXT),
         };
         stated.min(self.observed_context.get().unwrap_or(stated))
+    }
+
+    /// The size that the server is running with, from the kinds of server whose word is reliable.
+    pub async fn exact_context(&self) -> Option<u64> {
+        let facts = self.facts().await;
+        match facts.kind.refuses_overflow() {
+            true => facts.context,
+            false => self.silent_limit().await,
+        }
     }
 
     /// How to get a larger context from this kind of server, as a clause.

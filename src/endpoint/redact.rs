@@ -49,9 +49,13 @@ impl Redactor {
         match value {
             Value::String(text) => *text = mask(self, text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.in_json(item, mask)),
-            Value::Object(members) => members
-                .values_mut()
-                .for_each(|item| self.in_json(item, mask)),
+            Value::Object(members) => {
+                let masked = |(name, mut item): (String, Value)| {
+                    self.in_json(&mut item, mask);
+                    (mask(self, &name), item)
+                };
+                *members = std::mem::take(members).into_iter().map(masked).collect();
+            }
             _ => {}
         }
     }

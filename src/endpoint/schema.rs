@@ -39,12 +39,16 @@ pub(super) fn strict(schema: &Value) -> Value {
 }
 
 /// The schema of a reply that is a list of calls.
-pub(super) fn of_calls(tools: &[Tool]) -> Value {
+pub(super) fn of_calls(tools: &[Tool], is_strict: bool) -> Value {
     let call = |tool: &Tool| {
-        let mut arguments = strict(&tool.parameters);
+        let mut arguments = match is_strict {
+            true => strict(&tool.parameters),
+            false => tool.parameters.clone(),
+        };
         // The guide holds the descriptions, since most servers never show a schema to the model.
-        let properties = arguments["properties"]
-            .as_object_mut()
+        let properties = arguments
+            .get_mut("properties")
+            .and_then(Value::as_object_mut)
             .into_iter()
             .flatten();
         for property in properties.filter_map(|(_, property)| property.as_object_mut()) {
@@ -71,10 +75,10 @@ pub(super) fn of_calls(tools: &[Tool]) -> Value {
 /// Tells the model in words what `of_calls` enforces.
 pub(super) fn guide(tools: &[Tool]) -> String {
     let mut guide = format!(
-        "Call tools by replying with one JSON object and nothing else:\n\
+        "Call tools by replying with one line of JSON and nothing else:\n\
          {{\"calls\":[{{\"name\":\"TOOL\",\"arguments\":{{...}}}}]}}\n\
          Make 1 to {MOST_CALLS} calls a reply; their results come in the next message. An argument \
-         marked ? may be null. The tools:"
+         marked ? is optional. The tools:"
     );
     for tool in tools {
         let _ = write!(guide, "\n{}: {}", tool.name, tool.description);

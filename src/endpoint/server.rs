@@ -46,6 +46,15 @@ impl ServerKind {
         }
     }
 
+    pub fn is_self_hosted(self) -> bool {
+        !matches!(self, Self::Hosted | Self::Unknown)
+    }
+
+    /// Whether it is known never to cut a prompt silently.
+    pub fn refuses_overflow(self) -> bool {
+        matches!(self, Self::LlamaCpp | Self::Vllm)
+    }
+
     pub fn context_advice(self) -> &'static str {
         match self {
             Self::LlamaCpp => "start llama-server with `--ctx-size 32768`",
@@ -74,9 +83,21 @@ pub struct ServerFacts {
     pub context: Option<u64>,
     /// llama.cpp says when its chat template would silently drop tools.
     pub(super) drops_tools: bool,
+    /// llama.cpp ignores the name, and Azure takes a deployment's.
+    takes_any_name: bool,
 }
 
 impl ServerFacts {
+    /// None when the server does not list its models, or takes names that it does not list.
+    pub fn serves(&self, model: &str) -> Option<bool> {
+        let models = self.models.as_ref().filter(|_| !self.takes_any_name)?;
+        Some(
+            models
+                .iter()
+                .any(|listed| is_named(&listed.as_str().into(), model)),
+        )
+    }
+
     pub(super) async fn ask(transport: &Transport, settings: &ModelSettings) -> Self {
         let guess = ServerKind::at(&settings.base_url);
         let at_root = async |path| match guess {
@@ -117,6 +138,8 @@ impl ServerFacts {
             context: (size(&slot["n_ctx"]).or(loaded_context(&loaded, settings)))
                 .or(listed_context),
             drops_tools: props["chat_template_caps"]["supports_tools"] == false,
+            takes_any_name: kind == ServerKind::LlamaCpp
+                || is_under(&settings.base_url, "azure.com"),
         }
     }
 }

@@ -28,7 +28,7 @@ pub(super) fn without_thinking(text: &str) -> &str {
 }
 
 /// The calls of a reply that is JSON and nothing else.
-pub(super) fn listed(text: &str) -> Vec<RawCall> {
+fn listed(text: &str) -> Vec<RawCall> {
     let text = unfenced(text);
     match serde_json::from_str::<Value>(text) {
         Ok(value) => {
@@ -50,11 +50,11 @@ pub(super) fn listed(text: &str) -> Vec<RawCall> {
 }
 
 /// The whole calls at the start of a list that was cut off.
-pub(super) fn before_the_cut(text: &str) -> Vec<RawCall> {
+fn before_the_cut(text: &str) -> Vec<RawCall> {
     let mut calls = Vec::new();
     let Some((_, mut rest)) = text
         .split_once('[')
-        .filter(|(head, _)| head.contains("\"calls\""))
+        .filter(|(head, _)| head.starts_with('{') && head.contains("\"calls\""))
     else {
         return calls;
     };
@@ -70,25 +70,24 @@ pub(super) fn before_the_cut(text: &str) -> Vec<RawCall> {
     }
 }
 
-/// Calls to known tools in a reply that should have made them natively. `shown` is every text that
-/// the model was given.
-pub(super) fn recovered(text: &str, tools: &[Tool], shown: &[&str]) -> Vec<RawCall> {
-    // Letters alone, because line numbers and a diff's marks break up a quotation.
-    let letters = |text: &str| -> String { text.chars().filter(|c| c.is_alphabetic()).collect() };
+/// The calls that a reply spells out. `shown` is every text that the model was given.
+pub(super) fn spelt_out(text: &str, cut_off: bool, tools: &[Tool], shown: &[&str]) -> Vec<RawCall> {
     let mut calls = listed(text);
+    if calls.is_empty() && cut_off {
+        calls = before_the_cut(text);
+    }
     if calls.is_empty() {
         let has_tag = |text: &&str| TAGS.iter().any(|(open, _)| text.contains(open));
-        if !shown.iter().any(has_tag) {
-            calls = tagged(text, tools).unwrap_or_default();
-        }
-    } else {
-        let reply = letters(unfenced(text));
-        if shown.iter().any(|text| letters(text).contains(&reply)) {
-            calls.clear();
-        }
+        let calls = tagged(text, tools).filter(|_| !shown.iter().any(has_tag));
+        return calls.unwrap_or_default();
     }
-    calls.retain(|call| tools.iter().any(|tool| tool.name == call.name));
-    calls
+    // Letters alone, because line numbers and a diff's marks break up a quotation.
+    let letters = |text: &str| -> String { text.chars().filter(|c| c.is_alphabetic()).collect() };
+    let reply = letters(unfenced(text));
+    match shown.iter().any(|text| letters(text).contains(&reply)) {
+        true => Vec::new(),
+        false => calls,
+    }
 }
 
 fn unfenced(text: &str) -> &str {

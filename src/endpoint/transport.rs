@@ -246,7 +246,7 @@ impl Transport {
 }
 
 /// Gateways keep a slow request alive with blank lines and `:` comments before the JSON.
-fn parse(text: &str) -> Value {
+pub(super) fn parse(text: &str) -> Value {
     let mut json = text.trim_start_matches('\u{feff}').trim_start();
     while json.starts_with(':') {
         json = json.split_once('\n').unwrap_or_default().1.trim_start();

@@ -13,7 +13,7 @@ pub fn write(request: &Request<'_>) -> Value {
     match request.offer {
         Offer::Native => body["tools"] = request.tools.iter().map(tool).collect(),
         Offer::JsonSchema => {
-            let schema = named_schema(request.tools);
+            let schema = named_schema(request);
             body["response_format"] = json!({"type": "json_schema", "json_schema": schema});
         }
         Offer::JsonObject => body["response_format"] = json!({"type": "json_object"}),

@@ -45,6 +45,9 @@ pub(super) struct Request<'a> {
     pub tools: &'a [Tool],
     pub history: &'a [Entry],
     pub offer: Offer,
+    /// Hosted servers enforce only a strict schema. That makes the model write every optional
+    /// argument, and a small one fills them with nonsense.
+    pub strict_schema: bool,
     pub output_cap: Option<u64>,
     pub reasoning_effort: Option<&'a str>,
 }
@@ -139,8 +142,9 @@ fn echoed_arguments(received: &Value, call: &Call) -> Value {
     }
 }
 
-fn named_schema(tools: &[Tool]) -> Value {
-    json!({"name": "calls", "strict": true, "schema": schema::of_calls(tools)})
+fn named_schema(request: &Request<'_>) -> Value {
+    let schema = schema::of_calls(request.tools, request.strict_schema);
+    json!({"name": "calls", "strict": request.strict_schema, "schema": schema})
 }
 
 fn string(value: &Value) -> String {

@@ -19,7 +19,7 @@ pub fn write(request: &Request<'_>) -> Value {
     match request.offer {
         Offer::Native => body["tools"] = request.tools.iter().map(tool).collect(),
         Offer::JsonSchema => {
-            let mut format = named_schema(request.tools);
+            let mut format = named_schema(request);
             format["type"] = "json_schema".into();
             body["text"] = json!({"format": format});
         }

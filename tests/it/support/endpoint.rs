@@ -1,6 +1,6 @@
 //! A scripted model behind a server as strict as the real ones. It proves plumbing, never quality.
 
-mod strict;
+pub mod strict;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};

@@ -31,7 +31,14 @@ pub fn check(request: &ModelRequest) -> Result<(), String> {
     let strict_tools = tools
         .filter(|tool| tool["strict"] == true)
         .map(|tool| &tool["parameters"]);
-    for schema in strict_tools.chain(request.schema()) {
+    let formats = [
+        &body["response_format"]["json_schema"],
+        &body["text"]["format"],
+    ];
+    let strict_formats = formats
+        .into_iter()
+        .filter(|format| format["strict"] == true);
+    for schema in strict_tools.chain(strict_formats.map(|format| &format["schema"])) {
         require!(schema["type"] == "object", "a schema's root is no object");
         check_schema(schema)?;
     }
@@ -96,7 +103,8 @@ fn check_history(messages: &[Value]) -> Result<(), String> {
                 !id.is_empty() && seen.insert(id),
                 "the id `{id}` is empty or repeated"
             );
-            let arguments = call.get("function").unwrap_or(call)["arguments"].as_str();
+            let function = if is_item { call } else { &call["function"] };
+            let arguments = function["arguments"].as_str();
             let parsed = arguments.and_then(|text| serde_json::from_str::<Value>(text).ok());
             require!(
                 parsed.is_some_and(|value| value.is_object()),

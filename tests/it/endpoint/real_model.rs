@@ -1,0 +1,173 @@
+//! A real `llama-server` with a model too small to judge code, so only the protocol is asserted.
+//! `.ci/real-model` installs both.
+
+use std::io::{Read, Write};
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use super::{review_command, small_change, transcript};
+use crate::support::{Run, TestRepo, project_path};
+
+struct LlamaServer {
+    process: Child,
+    address: SocketAddr,
+}
+
+impl LlamaServer {
+    fn start(arguments: &[&str]) -> Self {
+        let path = |name| std::env::var_os(name).unwrap_or_else(|| panic!("{name} is not set"));
+        let address = TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap();
+        let process = Command::new(path("LLAMA_SERVER"))
+            .arg("--model")
+            .arg(path("SMALL_MODEL"))
+            .args(["--host", "127.0.0.1", "--port", &address.port().to_string()])
+            .args([
+                "--ctx-size",
+                "8192",
+                "--parallel",
+                "1",
+                "--threads",
+                "1",
+                "--temp",
+                "0",
+            ])
+            .args(arguments)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let mut server = Self { process, address };
+        let started = Instant::now();
+        while !server.is_ready() {
+            assert_eq!(
+                server.process.try_wait().unwrap(),
+                None,
+                "llama-server ended"
+            );
+            assert!(
+                started.elapsed().as_secs() < 120,
+                "llama-server is not ready"
+            );
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        server
+    }
+
+    fn is_ready(&self) -> bool {
+        let mut answer = String::new();
+        let asked = TcpStream::connect(self.address).and_then(|mut stream| {
+            stream.write_all(
+                b"GET /health HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n",
+            )?;
+            stream.read_to_string(&mut answer)
+        });
+        asked.is_ok() && answer.starts_with("HTTP/1.1 200")
+    }
+
+    /// The run, and each request's body with its reply's.
+    fn review(&self, repo: &TestRepo, flags: &[&str]) -> (Run, Vec<[Value; 2]>) {
+        let mut command = review_command(repo, &format!("http://{}/v1", self.address));
+        let run = Run::of(command.args(["-v", "--transcript", "log"]).args(flags));
+        let lines = transcript(repo, "log");
+        let exchanges = lines
+            .chunks(2)
+            .map(|pair| [0, 1].map(|side| pair[side]["body"].clone()));
+        (run, exchanges.collect())
+    }
+}
+
+impl Drop for LlamaServer {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+/// Whatever the model made of the code, the report is whole and agrees with the exit code.
+#[track_caller]
+fn expect_well_formed_report(run: &Run, exchanges: &[[Value; 2]]) {
+    let report: vetdiff::report::Report = serde_json::from_value(run.json()).unwrap();
+    assert_eq!(run.code, report.verdict() as i32);
+    let counted = exchanges
+        .iter()
+        .map(|[_, reply]| reply["usage"]["prompt_tokens"].as_u64());
+    assert_eq!(Some(report.usage.prompt_tokens), counted.sum());
+    assert!(!report.usage.estimated);
+    assert_eq!(report.coverage.files[0].path, "app.py");
+}
+
+#[test]
+#[ignore = "needs llama-server and a model"]
+fn a_template_without_tools_gets_real_calls_through_the_schema() {
+    let server = LlamaServer::start(&[]);
+    let (run, exchanges) = server.review(&small_change(), &["--max-turns", "1"]);
+    run.expect_text("using schema mode");
+    let [request, reply] = &exchanges[0];
+    assert_eq!(request["response_format"]["type"], "json_schema");
+    assert_eq!(request.get("tools"), None);
+
+    let content = reply["choices"][0]["message"]["content"].as_str().unwrap();
+    let first_name = content.split('"').nth(5).unwrap();
+    run.expect_text(&format!("app.py: {first_name}"))
+        .expect_text(" -> ");
+    expect_well_formed_report(&run, &exchanges);
+}
+
+#[test]
+#[ignore = "needs llama-server and a model"]
+fn tools_that_are_dropped_unannounced_end_in_a_call_through_the_schema() {
+    // Favouring the token that ends a reply keeps the prose short.
+    let server = LlamaServer::start(&["--logit-bias", "2+5"]);
+    // With a context size given, the server is not asked about itself.
+    let flags = ["--context-tokens", "8192", "--max-turns", "3"];
+    let (run, exchanges) = server.review(&small_change(), &flags);
+    let has_tools = exchanges
+        .iter()
+        .map(|[request, _]| request["tools"].is_array());
+    assert_eq!(has_tools.collect::<Vec<_>>(), [true, true, false]);
+    run.expect_text("using schema mode").expect_text(" -> ");
+    expect_well_formed_report(&run, &exchanges);
+}
+
+#[test]
+#[ignore = "needs llama-server and a model"]
+fn native_calls_and_their_results_pass_through_the_server() {
+    let template = project_path("tests/it/endpoint/chatml-tools.jinja");
+    let server = LlamaServer::start(&["--chat-template-file", template.to_str().unwrap()]);
+    let (run, exchanges) = server.review(&small_change(), &["--max-turns", "2"]);
+    let [[_, first_reply], [second_request, second_reply]] = &exchanges[..] else {
+        panic!("{exchanges:#?}");
+    };
+    let message = &first_reply["choices"][0]["message"];
+    assert_eq!(message["tool_calls"][0]["function"]["name"], "read_file");
+    let messages = &second_request["messages"];
+    assert_eq!(messages[2], *message);
+    assert_eq!(messages[3]["tool_call_id"], message["tool_calls"][0]["id"]);
+    assert!(
+        messages[3]["content"]
+            .as_str()
+            .unwrap()
+            .contains("def greet")
+    );
+    assert_eq!(second_reply["choices"][0]["finish_reason"], "tool_calls");
+    expect_well_formed_report(&run, &exchanges);
+}
+
+#[test]
+#[ignore = "needs llama-server and a model"]
+fn a_real_overflow_is_recognised_and_explained() {
+    let server = LlamaServer::start(&["--ctx-size", "512"]);
+    let flags = ["--context-tokens", "8192", "--tools", "schema"];
+    let (run, exchanges) = server.review(&small_change(), &flags);
+    assert_eq!(
+        exchanges[0][1]["error"]["type"],
+        "exceed_context_size_error"
+    );
+    super::expect_incomplete(&run, "--ctx-size");
+}
