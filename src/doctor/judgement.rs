@@ -1,0 +1,108 @@
+//! Has the model alone review a few plain twins from the labelled set.
+
+use anyhow::Result;
+
+use super::Chart;
+use super::Health::{Broken, Good, Note, Warning};
+use crate::config::{Caller, Flags, Settings, SettingsFile};
+use crate::eval::{self, Outcome, Plan, Results};
+use crate::interrupt;
+use crate::output::summary::count;
+
+const SUBJECT: &str = "judgement";
+/// Each is short, and its flaw stands in one file.
+const CASES: [&str; 4] = [
+    "csharp-order-search",
+    "php-help-language",
+    "python-order-receipt",
+    "python-payroll-client",
+];
+
+pub fn examine(flags: &Flags, chart: &mut Chart<'_>) -> Result<()> {
+    let cases = eval::select(eval::built_in()?, &CASES.map(str::to_owned), None)?;
+    let model_alone = Flags {
+        no_analysis: true,
+        no_verifier: true,
+        transcript: None,
+        include: Vec::new(),
+        exclude: Vec::new(),
+        ..flags.clone()
+    };
+    chart.add(
+        Note,
+        SUBJECT,
+        format!(
+            "asking the model alone about {} vulnerable changes and their safe twins",
+            CASES.len()
+        ),
+    );
+    let results = Plan::new(&cases, 1, &model_alone)?.run(|_| {})?;
+    if interrupt::requested() {
+        chart.add(Broken, SUBJECT, "interrupted, so the model is not judged");
+        return Ok(());
+    }
+    speed(&results, chart)?;
+    verdict(&results, chart);
+    Ok(())
+}
+
+fn speed(results: &Results, chart: &mut Chart<'_>) -> Result<()> {
+    let written = results.usage().completion_tokens;
+    if written == 0 {
+        return Ok(());
+    }
+    let seconds: f64 = results.outcomes.iter().map(|outcome| outcome.seconds).sum();
+    let each = seconds / results.outcomes.len() as f64;
+    let text = format!(
+        "{each:.1} s for a small change, at {:.1} output tokens a second overall",
+        written as f64 / seconds
+    );
+    let hook_deadline =
+        Settings::resolve(&Flags::default(), &SettingsFile::default(), Caller::Hook)?.deadline;
+    // A real push is seldom as small as these.
+    match 2.0 * each > hook_deadline.as_secs_f64() {
+        true => chart.add(
+            Warning,
+            "speed",
+            format!(
+                "{text}; the hook waits {} s, so raise `hook.deadline` or use a quicker model",
+                hook_deadline.as_secs()
+            ),
+        ),
+        false => chart.add(Good, "speed", text),
+    }
+    Ok(())
+}
+
+fn verdict(results: &Results, chart: &mut Chart<'_>) {
+    let (outcomes, tally) = (&results.outcomes, results.tally());
+    let right = outcomes
+        .iter()
+        .filter(|outcome| Outcome::is_right(outcome))
+        .count();
+    let mut text = format!(
+        "{right} of {} right: {} found, {} missed, {}",
+        outcomes.len(),
+        count(tally.found as usize, "flaw"),
+        tally.missed,
+        count(tally.false_alarms as usize, "false alarm"),
+    );
+    if let Some(problem) = outcomes.iter().find_map(|outcome| outcome.problems.first()) {
+        text += &format!("\n{} incomplete: {problem}", results.incomplete());
+    }
+    let (health, conclusion) = match eval::chance_of_at_least(right, outcomes.len()) < 0.05 {
+        true => (
+            Good,
+            "That beats guessing. `vetdiff eval` measures it properly.",
+        ),
+        false => (
+            if results.incomplete() == outcomes.len() {
+                Broken
+            } else {
+                Warning
+            },
+            "This model does no better than chance. Do not rely on it: choose a stronger one.",
+        ),
+    };
+    chart.add(health, SUBJECT, format!("{text}\n{conclusion}"));
+}

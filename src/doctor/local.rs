@@ -1,0 +1,163 @@
+//! The checks that need no network: the repository, the settings, the hook, and where code goes.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::Chart;
+use super::Health::{Broken, Good, Note, Warning};
+use crate::change::{Repo, Snapshot};
+use crate::config::{Caller, Flags, POLICY_FILE, ScopeKind, Settings, SettingsFile, env};
+use crate::hook;
+
+pub fn repository(chart: &mut Chart<'_>) -> Option<Repo> {
+    const SUBJECT: &str = "repository";
+    let repo = match Repo::discover() {
+        Ok(repo) => repo,
+        Err(error) => {
+            // Trying a model out needs no repository.
+            let folder = std::env::current_dir().unwrap_or_default();
+            let is_in_one = folder
+                .ancestors()
+                .any(|folder| folder.join(".git").exists());
+            chart.add(
+                if is_in_one { Broken } else { Warning },
+                SUBJECT,
+                format!("{error:#}"),
+            );
+            return None;
+        }
+    };
+    let place = repo.work_tree().unwrap_or(repo.common_dir()).display();
+    match repo.git().is_shallow() {
+        true => chart.add(Warning, SUBJECT, format!("{place} is a shallow clone, which may lack a change's base; run `git fetch --unshallow`")),
+        false => chart.add(Good, SUBJECT, place.to_string()),
+    }
+    Some(repo)
+}
+
+pub fn settings(flags: &Flags, repo: Option<&Repo>, chart: &mut Chart<'_>) -> Option<Settings> {
+    const SUBJECT: &str = "settings";
+    let files = checked_out(repo);
+    // A broken policy does not keep the endpoint from being checked.
+    let policy = files.and_then(|files| policy(&files));
+    let policy = policy.inspect_err(|error| chart.add(Broken, SUBJECT, format!("{error:#}")));
+    let settings = Settings::resolve(flags, &policy.unwrap_or_default(), Caller::Command);
+    let settings = settings
+        .inspect_err(|error| chart.add(Broken, SUBJECT, format!("{error:#}")))
+        .ok()?;
+
+    let mut sources: Vec<(&str, Vec<String>)> = Vec::new();
+    for setting in &settings.provenance {
+        let entry = format!("{}={}", setting.name, setting.value);
+        match sources
+            .iter_mut()
+            .find(|(source, _)| *source == setting.source)
+        {
+            Some((_, entries)) => entries.push(entry),
+            None => sources.push((setting.source, vec![entry])),
+        }
+    }
+    let mut lines: Vec<String> = sources
+        .iter()
+        .map(|(source, entries)| format!("from {source}: {}", entries.join(", ")))
+        .collect();
+    if !settings.exclude.is_empty() {
+        lines.push(format!("excluded: {}", settings.exclude.join(", ")));
+    }
+    lines.extend(SettingsFile::user_path().map(|path| {
+        let state = if path.exists() { "is" } else { "would be" };
+        format!("your settings file {state} {}", path.display())
+    }));
+    chart.add(Note, SUBJECT, lines.join("\n"));
+    for warning in &settings.warnings {
+        chart.add(Warning, SUBJECT, warning);
+    }
+    Some(settings)
+}
+
+/// The files that a plain `vetdiff` would take its policy from.
+fn checked_out(repo: Option<&Repo>) -> Result<Snapshot> {
+    let Some(repo) = repo else {
+        return Ok(Snapshot::of_folder(Path::new(".")));
+    };
+    match (repo.work_tree(), repo.resolve("HEAD")) {
+        (Some(folder), _) => Ok(Snapshot::of_folder(folder)),
+        (None, Ok(head)) => repo.snapshot(head),
+        (None, Err(_)) => Ok(Snapshot::empty()),
+    }
+}
+
+fn policy(files: &Snapshot) -> Result<SettingsFile> {
+    let policy = SettingsFile::of_repository(files)?;
+    for path in &policy.specs {
+        anyhow::ensure!(
+            files.is_file(path.trim_start_matches("./")),
+            "{POLICY_FILE} names the spec file {path}, which is not in the repository"
+        );
+    }
+    Ok(policy)
+}
+
+pub fn hook(repo: &Repo, chart: &mut Chart<'_>) {
+    let status = hook::status(repo);
+    let health = match status {
+        _ if status.is_active() => Good,
+        hook::Status::NotInstalled => Note,
+        _ => Broken,
+    };
+    chart.add(health, "hook", status.to_string());
+}
+
+pub fn privacy(settings: &Settings, chart: &mut Chart<'_>) {
+    const SUBJECT: &str = "privacy";
+    let Some(model) = &settings.model else {
+        return chart.add(Good, SUBJECT, "no code leaves this machine");
+    };
+    let files = match settings.scope {
+        ScopeKind::Changed => "changed files",
+        ScopeKind::Related => "changed and related files",
+        ScopeKind::Repo => "any tracked files",
+    };
+    let host = model.base_url.host_str().unwrap_or_default();
+    let leaves = format!("code leaves this machine: {files} go to {host}, with secrets masked");
+    match (model.is_loopback(), model.base_url.scheme()) {
+        // Ollama relays these to its own service.
+        (true, _) if model.name.ends_with("-cloud") || model.name.ends_with(":cloud") => {
+            chart.add(Warning, SUBJECT, "code leaves this machine: by its name, the local server passes this model's requests to a cloud");
+        }
+        (true, _) => chart.add(
+            Good,
+            SUBJECT,
+            "code stays on this machine, unless the server on loopback passes it on",
+        ),
+        (false, "https") => chart.add(Note, SUBJECT, leaves),
+        (false, _) => chart.add(
+            Warning,
+            SUBJECT,
+            format!("{leaves}, unencrypted; use an https:// address"),
+        ),
+    }
+}
+
+pub fn no_model(flags: &Flags, settings: &Settings, chart: &mut Chart<'_>) {
+    let is_set = |names: &[&'static str]| names.iter().any(|name| env::var(name).is_some());
+    let (health, cause) = match (is_set(&env::MODEL), is_set(&env::BASE_URL)) {
+        _ if flags.no_model => (Note, "--no-model is given"),
+        (true, false) => (Warning, "MODEL is set but OPENAI_BASE_URL is not"),
+        (false, true) => (Warning, "OPENAI_BASE_URL is set but MODEL is not"),
+        _ => (Note, "none is named in MODEL and OPENAI_BASE_URL"),
+    };
+    match settings.require_model {
+        true => chart.add(
+            Broken,
+            "model",
+            format!("a model is required, but {cause}; docs/models.md has recipes"),
+        ),
+        false => chart.add(
+            health,
+            "model",
+            format!("{cause}, so the built-in analysis reviews alone; docs/models.md has recipes"),
+        ),
+    }
+}

@@ -1,0 +1,200 @@
+//! Asks the model for one small tool call, which shows the endpoint, the key, the name and the mode.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Health::{Broken, Good, Note, Warning};
+use super::{Chart, context};
+use crate::config::{Api, Flags, ModelSettings, Settings, ToolMode};
+use crate::endpoint::{self, Conversation, Endpoint, Failure, Role, Tool, Transcript};
+use crate::progress;
+
+const MOST_NAMES: usize = 8;
+
+/// Returns the flags that were found to work, or None when the model does not answer at all.
+pub fn examine(
+    settings: &Settings,
+    model: &ModelSettings,
+    flags: &Flags,
+    chart: &mut Chart<'_>,
+) -> Result<Option<Flags>> {
+    let transcript = settings
+        .transcript
+        .as_deref()
+        .map(Transcript::create)
+        .transpose()?;
+    // The context that was set is among the things to check, so the server is asked regardless.
+    let asking = ModelSettings {
+        context_tokens: None,
+        retries: flags.retries.unwrap_or(1),
+        ..model.clone()
+    };
+    let endpoint = Endpoint::new(&asking, transcript, progress::silent());
+    let checks = async {
+        tokio::time::timeout(
+            settings.deadline,
+            run_checks(&endpoint, model, flags, chart),
+        )
+        .await
+    };
+    Ok(endpoint::runtime()?.block_on(checks).unwrap_or_else(|_| {
+        chart.add(
+            Broken,
+            "endpoint",
+            "the deadline passed with no answer; raise --deadline, or look at the server's log",
+        );
+        None
+    }))
+}
+
+async fn run_checks(
+    endpoint: &Endpoint,
+    model: &ModelSettings,
+    flags: &Flags,
+    chart: &mut Chart<'_>,
+) -> Option<Flags> {
+    let role = role();
+    let is_listed = endpoint.facts().await.serves(&model.name);
+    let mut conversation = endpoint.converse(&role, &model.name);
+    let started = Instant::now();
+    let outcome = ask_for_call(&mut conversation).await;
+    let seconds = started.elapsed().as_secs_f64() / endpoint.usage().requests.max(1) as f64;
+
+    let url = model.shown_url();
+    if endpoint.usage().completion_tokens == 0 {
+        chart.add(
+            Broken,
+            "endpoint",
+            outcome.err().map_or(url, |failure| failure.to_string()),
+        );
+        if is_listed == Some(false) {
+            chart.add(Broken, "model", not_listed(endpoint, &model.name).await);
+        }
+        return None;
+    }
+    chart.add(
+        Good,
+        "endpoint",
+        format!("{url} answers a short request in {seconds:.1} s"),
+    );
+    chart.add(
+        Good,
+        "key",
+        if model.api_key.is_some() {
+            "accepted"
+        } else {
+            "none is set, and the server needs none"
+        },
+    );
+    match is_listed {
+        Some(false) => chart.add(
+            Warning,
+            "model",
+            format!(
+                "it answers, but {}",
+                not_listed(endpoint, &model.name).await
+            ),
+        ),
+        _ => chart.add(Good, "model", format!("{} answers", model.name)),
+    }
+    if model.verifier_name != model.name {
+        match ask_for_call(&mut endpoint.converse(&role, &model.verifier_name)).await {
+            Ok(()) => chart.add(Good, "verifier", format!("{} answers", model.verifier_name)),
+            Err(failure) => chart.add(
+                Broken,
+                "verifier",
+                format!("{}: {failure}", model.verifier_name),
+            ),
+        }
+    }
+
+    let (api, api_name) = match conversation.uses_responses_api() {
+        true => (Api::Responses, "the Responses API"),
+        false => (Api::Chat, "Chat Completions"),
+    };
+    let tools = match (&outcome, conversation.uses_schema()) {
+        (Err(failure), _) => {
+            chart.add(Broken, "tools", failure.to_string());
+            model.tools
+        }
+        (Ok(()), false) => {
+            chart.add(
+                Good,
+                "tools",
+                format!("native tool calls work, over {api_name}"),
+            );
+            model.tools
+        }
+        (Ok(()), true) => {
+            let (health, remark) = match model.tools {
+                ToolMode::Schema => (Good, ""),
+                ToolMode::Auto => (
+                    Note,
+                    "; native tool calls do not, and reviews switch by themselves",
+                ),
+                ToolMode::Native => (Warning, "; native tool calls do not, so use --tools schema"),
+            };
+            chart.add(
+                health,
+                "tools",
+                format!("schema mode works, over {api_name}{remark}"),
+            );
+            ToolMode::Schema
+        }
+    };
+    let smaller_context = context::examine(endpoint, &role, model, chart).await;
+    Some(Flags {
+        api: Some(api),
+        tools: Some(tools),
+        context_tokens: smaller_context.or(flags.context_tokens),
+        ..flags.clone()
+    })
+}
+
+/// Gives the model the same three chances as a review does.
+async fn ask_for_call(conversation: &mut Conversation<'_>) -> Result<(), Failure> {
+    for attempt in 1..=3 {
+        if attempt == 3 {
+            conversation.use_schema();
+        }
+        conversation.say("Call the tool `finish`, with the summary `ready`.");
+        if !conversation.ask().await?.calls.is_empty() {
+            return Ok(());
+        }
+    }
+    let cause =
+        "the model makes no tool call, natively or in schema mode; choose one that supports tools";
+    Err(Failure::Other(cause.to_owned()))
+}
+
+async fn not_listed(endpoint: &Endpoint, name: &str) -> String {
+    let models = endpoint.facts().await.models.as_deref().unwrap_or_default();
+    let offered = match models.len() {
+        0 => "none".to_owned(),
+        1..=MOST_NAMES => models.join(", "),
+        count => format!(
+            "{} and {} more",
+            models[..MOST_NAMES].join(", "),
+            count - MOST_NAMES
+        ),
+    };
+    format!("the server does not list {name}; it lists {offered}")
+}
+
+fn role() -> Role {
+    Role {
+        instructions: "This is a test of the connection. Answer only with a tool call.".to_owned(),
+        tools: vec![Tool {
+            name: "finish",
+            description: "End the test.",
+            parameters: json!({
+                "type": "object",
+                "properties": {"summary": {"type": "string"}},
+                "required": ["summary"],
+                "additionalProperties": false,
+            }),
+        }],
+    }
+}
