@@ -118,14 +118,33 @@ impl Lowering<'_, '_> {
                 names.extend(ty.as_ref().and_then(|ty| self.last_name(ty)));
                 class.bases.extend(ty.clone());
             }
-            let span = field.into();
+            let (span, decorators) = (field.into(), self.tags(field));
             class.fields.extend(names.into_iter().map(|name| Field {
                 name,
                 span,
                 ty: ty.clone(),
+                decorators: decorators.clone(),
                 ..Field::default()
             }));
         }
+    }
+
+    /// The tag `binding:"required,oneof=a b"` gives `<tag>.binding.required` and `<tag>.binding.oneof`.
+    fn tags(&mut self, field: Node<'_>) -> Vec<ExprId> {
+        let Some(tag) = self.b.child(field, "tag") else {
+            return Vec::new();
+        };
+        let mut parts = self.b.text(tag).trim_matches('`').split('"');
+        let mut options = Vec::new();
+        while let Some((key, list)) = parts.next().zip(parts.next()) {
+            let root = self.b.name(tag, "<tag>");
+            let key = self.b.field(tag, root, key.trim_matches([' ', ':']));
+            let names = list
+                .split(',')
+                .filter_map(|option| option.split('=').next());
+            options.extend(names.map(|name| self.b.field(tag, key, name)));
+        }
+        options
     }
 
     fn interface(&mut self, node: Node<'_>, class: &mut Class) {

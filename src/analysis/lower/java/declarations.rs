@@ -33,6 +33,12 @@ impl Lowering<'_, '_> {
             is_interface: kind == "interface_declaration",
             ..Class::default()
         };
+        if class.is_enum {
+            // `valueOf` then yields one of its constants, whatever it is given.
+            class
+                .bases
+                .push(self.b.named_type(node, "<number>", Vec::new()));
+        }
         for clause in self.b.children(node) {
             if matches!(
                 self.b.kind(clause),
