@@ -1,7 +1,8 @@
 //! A hash of the code that a comment was about, so that a later run can tell whether it changed.
 //!
-//! It covers the flagged lines and the lines of their block that lead up to them, since a missing
-//! check is mended by adding one above. Blank lines, comments, spacing and position play no part.
+//! It covers the flagged lines, any block that they open, and the lines of their own block that lead
+//! up to them, since a missing check is mended by adding one there. Blank lines, comments, spacing
+//! and position play no part.
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -39,7 +40,8 @@ impl Anchor {
             None => {
                 let end = before(finding.end_line.saturating_add(1));
                 let first = start - lead_up(&lines[..start], lines.get(start)?);
-                (first, start, end.min(start + MAX_FLAGGED))
+                let end = end + body(&lines[start..end.max(start)], &lines[end..]);
+(first, start, end.min(start + MAX_FLAGGED))
             }
         };
         (start < end).then(|| Self {
@@ -61,7 +63,12 @@ impl Anchor {
         })
     }
 
-    /// Where the flagged lines stand in this text, unchanged.
+    /// The same code, with the lead-up counted as flagged.
+pub fn widened(self) -> Self {
+    Self { lead_up: 0, flagged: self.lead_up + self.flagged, ..self }
+}
+
+/// Where the flagged lines stand in this text, unchanged.
     pub fn find(&self, text: &Text) -> Vec<RangeInclusive<u32>> {
         let lines = code_lines(text);
         let windows = lines.windows(self.lead_up + self.flagged);
@@ -101,6 +108,15 @@ fn lead_up(above: &[Line<'_>], flagged: &Line<'_>) -> usize {
     let decorators = above.iter().rev().skip(block);
     let decorators = decorators.take_while(|line| line.code.starts_with('@'));
     (block + decorators.count()).min(MAX_LEAD_UP)
+}
+
+/// How many of the lines `below` belong with `flagged`: what it decorates, and the block that it opens.
+fn body(flagged: &[Line<'_>], below: &[Line<'_>]) -> usize {
+    let (Some(first), Some(last)) = (flagged.first(), flagged.last()) else {
+        return 0;
+    };
+    let pairs = below.iter().zip(std::iter::once(last).chain(below));
+    pairs.take_while(|(line, previous)| line.indent > first.indent || previous.code.starts_with('@')).count()
 }
 
 fn hash(lines: &[Line<'_>]) -> String {

@@ -63,15 +63,16 @@ impl<'a> Discussion<'a> {
 
     /// Posts what is new, closes what is over, and brings the summary up to date. The summary holds
     /// every finding, and is written even when the rest fails.
-    pub fn publish(
-        &self,
+    pub fn publish(mut self,
         report: &Report,
         context: Context<'_>,
         failed_run: FailedRun,
     ) -> Result<Published> {
-        let mut remarks = Vec::new();
+        let earlier = self.find_summary()?;
+self.update_anchors(earlier.as_ref(), report, context.head);
+let mut remarks = Vec::new();
         let threads = self.update_threads(report, context, &mut remarks);
-        let summary = self.write_summary(report, &remarks, failed_run);
+        let summary = self.write_summary(earlier, report, &remarks, failed_run);
         let (new_comments, closed_threads) = threads?;
         Ok(Published {
             new_comments,

@@ -55,7 +55,7 @@ fn dismissal<'a>(
     let stands_there = |dismissed: &Dismissed| {
         let text = context.head.and_then(|head| head.read(&thread.path));
         let places = text
-            .zip(thread.anchor())
+            .zip(thread.anchor.as_ref())
             .map(|(text, anchor)| anchor.find(&text));
         let places = places.unwrap_or_default();
         places.iter().any(|lines| lines.contains(&dismissed.line))
@@ -112,7 +112,7 @@ fn was_checked(file: &FileCoverage) -> bool {
 
 /// None when that cannot be told. The code of a file that is gone may live on under another name.
 fn code_remains(thread: &Thread, report: &Report, context: Context<'_>) -> Option<bool> {
-    let (head, anchor) = (context.head?, thread.anchor()?);
+    let (head, anchor) = (context.head?, thread.anchor.as_ref()?);
     let holds = |path: &str| head.read(path).map(|text| !anchor.find(&text).is_empty());
     match head.is_file(&thread.path) {
         true => holds(&thread.path),

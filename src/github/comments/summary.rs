@@ -1,10 +1,13 @@
-//! The one summary comment, edited in place.
+//! The one summary comment, edited in place. Its marker also holds what one run tells the next.
 
 use http::Method;
 use serde_json::json;
 
 use super::Discussion;
+use super::anchor::Anchor;
 use super::marker::Marker;
+use super::thread::{Thread, anchor_of};
+use crate::change::Snapshot;
 use super::wording::MAX_BODY_BYTES;
 use crate::github::error::Result;
 use crate::output::markdown::{self, Options, code_span};
@@ -20,21 +23,31 @@ pub enum FailedRun {
     AsRecorded,
 }
 
-struct Summary {
+pub(super) struct Summary {
     comment_id: u64,
     marker: Marker,
     body: String,
 }
 
 impl Discussion<'_> {
-    /// Returns the workflow run that is on record as having failed at this head.
+    /// Code can change around a flaw that stays. Were the first anchor kept, the model's next
+/// silence would pass for a fix. One edit here saves one for each thread.
+pub(super) fn update_anchors(&mut self, summary: Option<&Summary>, report: &Report, head: Option<&Snapshot>) {
+    for thread in self.threads.iter_mut().filter(|thread| keeps_anchor_here(thread)) {
+        let recorded = summary.and_then(|s| s.marker.get(&thread.comment_id.to_string()));
+        thread.anchor = recorded.and_then(Anchor::parse).or(thread.anchor.take());
+        if let Some(finding) = thread.finding(report, head) {
+            thread.anchor = anchor_of(finding, head).or(thread.anchor.take());
+        }
+    }
+}
+
+/// Returns the workflow run that is on record as having failed at this head.
     pub(super) fn write_summary(
-        &self,
-        report: &Report,
-        remarks: &[String],
+        &self, existing: Option<Summary>, report: &Report, remarks: &[String],
         failed_run: FailedRun,
     ) -> Result<Option<u64>> {
-        let existing = self.find_summary()?;
+        
         let head = self.pull.head.to_string();
         let of_this_head = existing.as_ref().filter(|s| s.marker.has("head", &head));
         let failed_run = match failed_run {
@@ -47,13 +60,17 @@ impl Discussion<'_> {
             .marker(KIND)
             .with("head", Some(&head))
             .with("failed-run", failed_run);
+let anchored = self.threads.iter().filter(|thread| keeps_anchor_here(thread));
+let marker = anchored.fold(marker, |marker, thread| {
+    marker.with(&thread.comment_id.to_string(), thread.anchor.as_ref())
+}).to_string();
 
         let category = self.category.name();
         let category = category.map(|name| format!("<sub>Category: {}</sub>", code_span(name)));
         let footer = Vec::from_iter(remarks.iter().cloned().chain(category)).join("\n\n");
         let options = Options {
             permalink_base: Some(&self.client.remote.page(&format!("blob/{head}"))),
-            max_bytes: Some(MAX_BODY_BYTES.saturating_sub(footer.len())),
+            max_bytes: Some(MAX_BODY_BYTES.saturating_sub(marker.len() + footer.len())),
         };
         let body = format!(
             "{marker}\n{}\n{footer}",
@@ -77,7 +94,7 @@ impl Discussion<'_> {
         Ok(failed_run)
     }
 
-    fn find_summary(&self) -> Result<Option<Summary>> {
+    pub(super) fn find_summary(&self) -> Result<Option<Summary>> {
         for comment in self.client.list(&self.route("issues", "comments"))? {
             if let Some(marker) = self.own_marker(&comment, KIND)?
                 && let Some(comment_id) = comment["id"].as_u64()
@@ -92,6 +109,10 @@ impl Discussion<'_> {
         }
         Ok(None)
     }
+}
+
+fn keeps_anchor_here(thread: &Thread) -> bool {
+    thread.is_open() && thread.is_from_model()
 }
 
 /// A review that passes only because something was dismissed or disputed here is not clean.

@@ -15,6 +15,8 @@ pub struct Thread {
     pub comment_id: u64,
     pub path: String,
     pub marker: Marker,
+/// The code as it was when the flaw was last reported.
+pub anchor: Option<Anchor>,
     /// What follows the marker.
     pub text: String,
     /// Oldest first.
@@ -29,7 +31,7 @@ pub struct Reply {
 impl Thread {
     /// The marker of a new thread.
     pub fn mark(marker: Marker, finding: &Finding, head: Option<&Snapshot>) -> Marker {
-        let text = head.and_then(|head| head.read(&finding.path));
+        
         let finder = match finding.is_only_from_model() {
             true => "model",
             false => "analysis",
@@ -38,7 +40,7 @@ impl Thread {
             .with("id", Some(&finding.id))
             .with("rule", Some(&finding.rule))
             .with("by", Some(finder))
-            .with("anchor", text.and_then(|text| Anchor::of(finding, &text)))
+            .with("anchor", anchor_of(finding, head))
             .with("state", Some("open"))
     }
 
@@ -58,8 +60,7 @@ impl Thread {
         Some(Self {
             comment_id,
             path: root["path"].as_str().unwrap_or_default().to_owned(),
-            marker,
-            text: text.trim().to_owned(),
+            anchor: marker.get("anchor").and_then(Anchor::parse), marker, text: text.trim().to_owned(),
             replies: replies.filter_map(reply).collect(),
         })
     }
@@ -76,9 +77,7 @@ impl Thread {
         self.marker.has("id", id)
     }
 
-    pub fn anchor(&self) -> Option<Anchor> {
-        Anchor::parse(self.marker.get("anchor")?)
-    }
+    
 
     /// The finding with this thread's id. Failing that, one of the same rule on the very same code:
     /// a model may quote a flaw differently on another day, and a file may be renamed.
@@ -86,7 +85,9 @@ impl Thread {
         if let Some(finding) = report.findings.iter().find(|f| self.has_id(&f.id)) {
             return Some(finding);
         }
-        let (head, anchor) = (head?, self.anchor()?);
+        let (head, anchor) = (head?, self.anchor.clone()?);
+// A model may blame any line of a handler.
+let anchor = if self.is_from_model() { anchor.widened() } else { anchor };
         if report.dismissed.iter().any(|d| self.has_id(&d.id)) {
             return None;
         }
@@ -100,6 +101,10 @@ impl Thread {
             .filter(|f| self.marker.has("rule", &f.rule) && (was_moved || f.path == self.path))
             .find(is_on_same_code)
     }
+}
+
+pub fn anchor_of(finding: &Finding, head: Option<&Snapshot>) -> Option<Anchor> {
+    Anchor::of(finding, &*head?.read(&finding.path)?)
 }
 
 /// The ids of the findings that an open thread already speaks of.

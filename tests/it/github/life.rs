@@ -120,6 +120,19 @@ fn a_models_silence_about_unchanged_code_fixes_nothing() {
 }
 
 #[test]
+fn a_change_that_the_flaw_outlived_is_no_evidence_later() {
+    let project = Project::proposing(DROP);
+    let reviewer = Reviewer::claiming(vec![drop_claim()]);
+    review(&project, &reviewer).expect_code(1);
+    project.push_app(&DROP.replace("    acc", "    log(name)\n    acc"));
+    review(&project, &reviewer).expect_code(1);
+    reviewer.now_claims(Vec::new());
+    review(&project, &reviewer).expect_code(0);
+    review(&project, &reviewer).expect_code(0);
+    assert_eq!(fixed(&project), [false]);
+}
+
+#[test]
 fn only_a_reviewer_that_could_see_a_flaw_may_call_it_fixed() {
     let project = Project::proposing(&[PING, DROP].concat());
     let reviewer = Reviewer::claiming(vec![drop_claim()]);
@@ -136,12 +149,12 @@ fn only_a_reviewer_that_could_see_a_flaw_may_call_it_fixed() {
 
 #[test]
 fn a_flaw_that_the_model_quotes_differently_is_not_posted_again() {
-    let project = Project::proposing(DROP);
-    let reviewer = Reviewer::claiming(vec![drop_claim()]);
-    review(&project, &reviewer).expect_code(1);
-    reviewer.now_claims(vec![claim("def drop(name):", "The handler has no check")]);
-    review(&project, &reviewer).expect_code(1);
-    assert_eq!(fixed(&project), [false]);
+    let (project, reviewer) = (Project::proposing(DROP), Reviewer::claiming(Vec::new()));
+    for quote in ["accounts.pop(name)", "@app.route('/drop/<name>')", "def drop(name):", "accounts.pop"] {
+        reviewer.now_claims(vec![claim(quote, "The handler has no check")]);
+        review(&project, &reviewer).expect_code(1);
+        assert_eq!(fixed(&project), [false]);
+    }
 }
 
 #[test]
