@@ -41,7 +41,7 @@ impl Anchor {
                 let end = before(finding.end_line.saturating_add(1));
                 let first = start - lead_up(&lines[..start], lines.get(start)?);
                 let end = end + body(&lines[start..end.max(start)], &lines[end..]);
-(first, start, end.min(start + MAX_FLAGGED))
+                (first, start, end.min(start + MAX_FLAGGED))
             }
         };
         (start < end).then(|| Self {
@@ -64,11 +64,15 @@ impl Anchor {
     }
 
     /// The same code, with the lead-up counted as flagged.
-pub fn widened(self) -> Self {
-    Self { lead_up: 0, flagged: self.lead_up + self.flagged, ..self }
-}
+    pub fn widened(self) -> Self {
+        Self {
+            lead_up: 0,
+            flagged: self.lead_up + self.flagged,
+            ..self
+        }
+    }
 
-/// Where the flagged lines stand in this text, unchanged.
+    /// Where the flagged lines stand in this text, unchanged.
     pub fn find(&self, text: &Text) -> Vec<RangeInclusive<u32>> {
         let lines = code_lines(text);
         let windows = lines.windows(self.lead_up + self.flagged);
@@ -116,7 +120,9 @@ fn body(flagged: &[Line<'_>], below: &[Line<'_>]) -> usize {
         return 0;
     };
     let pairs = below.iter().zip(std::iter::once(last).chain(below));
-    pairs.take_while(|(line, previous)| line.indent > first.indent || previous.code.starts_with('@')).count()
+    pairs
+        .take_while(|(line, previous)| line.indent > first.indent || previous.code.starts_with('@'))
+        .count()
 }
 
 fn hash(lines: &[Line<'_>]) -> String {

@@ -63,14 +63,15 @@ impl<'a> Discussion<'a> {
 
     /// Posts what is new, closes what is over, and brings the summary up to date. The summary holds
     /// every finding, and is written even when the rest fails.
-    pub fn publish(mut self,
+    pub fn publish(
+        mut self,
         report: &Report,
         context: Context<'_>,
         failed_run: FailedRun,
     ) -> Result<Published> {
         let earlier = self.find_summary()?;
-self.update_anchors(earlier.as_ref(), report, context.head);
-let mut remarks = Vec::new();
+        self.update_anchors(earlier.as_ref(), report, context.head);
+        let mut remarks = Vec::new();
         let threads = self.update_threads(report, context, &mut remarks);
         let summary = self.write_summary(earlier, report, &remarks, failed_run);
         let (new_comments, closed_threads) = threads?;

@@ -7,8 +7,8 @@ use super::Discussion;
 use super::anchor::Anchor;
 use super::marker::Marker;
 use super::thread::{Thread, anchor_of};
-use crate::change::Snapshot;
 use super::wording::MAX_BODY_BYTES;
+use crate::change::Snapshot;
 use crate::github::error::Result;
 use crate::output::markdown::{self, Options, code_span};
 use crate::report::{DismissalSource, Dismissed, Origin, Report, Status};
@@ -31,23 +31,34 @@ pub(super) struct Summary {
 
 impl Discussion<'_> {
     /// Code can change around a flaw that stays. Were the first anchor kept, the model's next
-/// silence would pass for a fix. One edit here saves one for each thread.
-pub(super) fn update_anchors(&mut self, summary: Option<&Summary>, report: &Report, head: Option<&Snapshot>) {
-    for thread in self.threads.iter_mut().filter(|thread| keeps_anchor_here(thread)) {
-        let recorded = summary.and_then(|s| s.marker.get(&thread.comment_id.to_string()));
-        thread.anchor = recorded.and_then(Anchor::parse).or(thread.anchor.take());
-        if let Some(finding) = thread.finding(report, head) {
-            thread.anchor = anchor_of(finding, head).or(thread.anchor.take());
+    /// silence would pass for a fix. One edit here saves one for each thread.
+    pub(super) fn update_anchors(
+        &mut self,
+        summary: Option<&Summary>,
+        report: &Report,
+        head: Option<&Snapshot>,
+    ) {
+        for thread in self
+            .threads
+            .iter_mut()
+            .filter(|thread| keeps_anchor_here(thread))
+        {
+            let recorded = summary.and_then(|s| s.marker.get(&thread.comment_id.to_string()));
+            thread.anchor = recorded.and_then(Anchor::parse).or(thread.anchor.take());
+            if let Some(finding) = thread.finding(report, head) {
+                thread.anchor = anchor_of(finding, head).or(thread.anchor.take());
+            }
         }
     }
-}
 
-/// Returns the workflow run that is on record as having failed at this head.
+    /// Returns the workflow run that is on record as having failed at this head.
     pub(super) fn write_summary(
-        &self, existing: Option<Summary>, report: &Report, remarks: &[String],
+        &self,
+        existing: Option<Summary>,
+        report: &Report,
+        remarks: &[String],
         failed_run: FailedRun,
     ) -> Result<Option<u64>> {
-        
         let head = self.pull.head.to_string();
         let of_this_head = existing.as_ref().filter(|s| s.marker.has("head", &head));
         let failed_run = match failed_run {
@@ -60,10 +71,15 @@ pub(super) fn update_anchors(&mut self, summary: Option<&Summary>, report: &Repo
             .marker(KIND)
             .with("head", Some(&head))
             .with("failed-run", failed_run);
-let anchored = self.threads.iter().filter(|thread| keeps_anchor_here(thread));
-let marker = anchored.fold(marker, |marker, thread| {
-    marker.with(&thread.comment_id.to_string(), thread.anchor.as_ref())
-}).to_string();
+        let anchored = self
+            .threads
+            .iter()
+            .filter(|thread| keeps_anchor_here(thread));
+        let marker = anchored
+            .fold(marker, |marker, thread| {
+                marker.with(&thread.comment_id.to_string(), thread.anchor.as_ref())
+            })
+            .to_string();
 
         let category = self.category.name();
         let category = category.map(|name| format!("<sub>Category: {}</sub>", code_span(name)));

@@ -13,10 +13,12 @@ pub const KIND: &str = "thread";
 
 pub struct Thread {
     pub comment_id: u64,
+    /// The same comment, as GraphQL names it.
+    pub node_id: Option<String>,
     pub path: String,
     pub marker: Marker,
-/// The code as it was when the flaw was last reported.
-pub anchor: Option<Anchor>,
+    /// The code as it was when the flaw was last reported.
+    pub anchor: Option<Anchor>,
     /// What follows the marker.
     pub text: String,
     /// Oldest first.
@@ -31,7 +33,6 @@ pub struct Reply {
 impl Thread {
     /// The marker of a new thread.
     pub fn mark(marker: Marker, finding: &Finding, head: Option<&Snapshot>) -> Marker {
-        
         let finder = match finding.is_only_from_model() {
             true => "model",
             false => "analysis",
@@ -59,8 +60,11 @@ impl Thread {
         let (_, text) = root["body"].as_str()?.split_once('\n').unwrap_or_default();
         Some(Self {
             comment_id,
+            node_id: root["node_id"].as_str().map(str::to_owned),
             path: root["path"].as_str().unwrap_or_default().to_owned(),
-            anchor: marker.get("anchor").and_then(Anchor::parse), marker, text: text.trim().to_owned(),
+            anchor: marker.get("anchor").and_then(Anchor::parse),
+            marker,
+            text: text.trim().to_owned(),
             replies: replies.filter_map(reply).collect(),
         })
     }
@@ -77,8 +81,6 @@ impl Thread {
         self.marker.has("id", id)
     }
 
-    
-
     /// The finding with this thread's id. Failing that, one of the same rule on the very same code:
     /// a model may quote a flaw differently on another day, and a file may be renamed.
     pub fn finding<'a>(&self, report: &'a Report, head: Option<&Snapshot>) -> Option<&'a Finding> {
@@ -86,8 +88,12 @@ impl Thread {
             return Some(finding);
         }
         let (head, anchor) = (head?, self.anchor.clone()?);
-// A model may blame any line of a handler.
-let anchor = if self.is_from_model() { anchor.widened() } else { anchor };
+        // A model may blame any line of a handler.
+        let anchor = if self.is_from_model() {
+            anchor.widened()
+        } else {
+            anchor
+        };
         if report.dismissed.iter().any(|d| self.has_id(&d.id)) {
             return None;
         }

@@ -2,16 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::project::{HEADER, PING, Project, SAFE_PING, expect_in};
+use super::project::{HEADER, PING, Project, SAFE_PING, expect_in, many_flaws};
 use super::reviewer::{DROP, Reviewer, claim, drop_claim};
 use crate::support::Run;
 use crate::support::github::BOT;
-
-fn many_flaws(count: usize) -> String {
-    (0..count)
-        .map(|n| PING.replace("ping", &format!("ping{n}")))
-        .collect()
-}
 
 fn review_claiming(project: &Project, claim: Value) -> Run {
     Reviewer::claiming(vec![claim])
@@ -76,10 +70,15 @@ fn twenty_findings_take_one_review_and_at_most_twelve_requests() {
     );
     assert_eq!(first.len(), 8, "{first:#?}");
 
-    project.push_app(&many_flaws(21).replace("'ping0 ' + request.args['host']", "'ls'"));
+    // Ten are fixed, and ten are new.
+    project.push_app(&many_flaws(30).replacen("' + request.args['host']", "'", 10));
     let later = project.requests_during(run);
-    assert_eq!(project.github.threads().len(), 21);
-    assert!(later.len() <= 12, "{later:#?}");
+    let threads = project.github.threads();
+    let closed = threads
+        .iter()
+        .filter(|t| t.resolved && t.body.contains("**Fixed**"));
+    assert_eq!((threads.len(), closed.count()), (30, 10));
+    assert_eq!(later.len(), 12, "{later:#?}");
 }
 
 #[test]

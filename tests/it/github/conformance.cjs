@@ -39,6 +39,7 @@ const unused = new Set([
   "users/get-authenticated",
   "graphql/repository",
   "graphql/resolveReviewThread",
+  "graphql/updatePullRequestReviewComment",
   "graphql/viewer",
 ]);
 
@@ -112,11 +113,12 @@ function checkGraphql({ request, status, reply }) {
     schema: graphqlSchema,
     document,
     rootValue: reply.data,
+    fieldResolver: (source, _arguments, _context, info) => source[info.path.key],
     variableValues: request.variables,
   });
   assert.deepEqual((result.errors ?? []).map(String), []);
   assert.deepStrictEqual(JSON.parse(JSON.stringify(result.data)), reply.data);
-  unused.delete(`graphql/${Object.keys(reply.data)[0]}`);
+  unused.delete(`graphql/${document.definitions[0].selectionSet.selections[0].name.value}`);
 }
 
 const folder = process.argv[2];

@@ -136,7 +136,7 @@ fn a_dismissal_that_the_change_adds_is_named_and_never_called_a_fix() {
     );
     let project = Project::proposing(&ignored);
     project.review(&[]).expect_code(0);
-    expect_in(&project.github.summary(), "Dismissed by this change itself");
+    expect_in(&project.github.summary(), "by this change itself");
 
     let project = Project::proposing(PING);
     project.review(&[]).expect_code(1);

@@ -150,7 +150,12 @@ fn only_a_reviewer_that_could_see_a_flaw_may_call_it_fixed() {
 #[test]
 fn a_flaw_that_the_model_quotes_differently_is_not_posted_again() {
     let (project, reviewer) = (Project::proposing(DROP), Reviewer::claiming(Vec::new()));
-    for quote in ["accounts.pop(name)", "@app.route('/drop/<name>')", "def drop(name):", "accounts.pop"] {
+    for quote in [
+        "accounts.pop(name)",
+        "@app.route('/drop/<name>')",
+        "def drop(name):",
+        "accounts.pop",
+    ] {
         reviewer.now_claims(vec![claim(quote, "The handler has no check")]);
         review(&project, &reviewer).expect_code(1);
         assert_eq!(fixed(&project), [false]);

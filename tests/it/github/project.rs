@@ -17,6 +17,12 @@ pub const SAFE_PING: &str =
 /// Another, also on its fifth line.
 pub const CALC: &str = "\n\n@app.route('/calc')\ndef calc():\n    eval(request.args['sum'])\n";
 
+pub fn many_flaws(count: usize) -> String {
+    (0..count)
+        .map(|n| PING.replace("ping", &format!("ping{n}")))
+        .collect()
+}
+
 pub struct Project {
     pub clone: TestRepo,
     pub origin: TestRepo,

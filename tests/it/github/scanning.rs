@@ -38,7 +38,7 @@ fn a_pull_request_uploads_its_own_findings_to_its_head() {
         (&json!("refs/pull/7/head"), vec!["app.py".to_owned()])
     );
     let run = &first["sarif"]["runs"][0];
-    assert_eq!(run["automationDetails"]["id"], "vetdiff/api/");
+    assert_eq!(run["automationDetails"]["id"], "api/");
 
     project.push_app(&format!("\nLIMIT = 3\n{PING}"));
     project.review(&UPLOAD).expect_code(0);

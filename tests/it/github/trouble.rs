@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::json;
 
-use super::project::{CALC, HEADER, PING, Project, SAFE_PING, expect_in};
+use super::project::{HEADER, PING, Project, SAFE_PING, expect_in, many_flaws};
 use crate::support::github::{Fault, TOKEN, Token};
 use crate::support::http::{Response, Server};
 
@@ -154,17 +154,17 @@ fn enterprise_server_has_its_own_routes() {
 #[test]
 fn we_know_our_own_comments_without_graphql() {
     for token in [Token::Workflow, Token::Person("maria")] {
-        let project = Project::proposing(&[PING, CALC].concat());
+        let project = Project::proposing(&many_flaws(4));
         project.github.state().token = token;
         project.github.state().missing_routes.push("POST /graphql");
         project.review(&[]).expect_code(1);
-        project.push_app(PING);
+        project.push_app(&many_flaws(1));
         project.review(&["--fail-on", "never"]).expect_code(0);
         let threads = project.github.threads();
         let fixed = threads
             .iter()
             .filter(|thread| thread.body.contains("**Fixed**"));
-        assert_eq!((threads.len(), fixed.count()), (2, 1));
+        assert_eq!((threads.len(), fixed.count()), (4, 3));
     }
 }
 

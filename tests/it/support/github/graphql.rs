@@ -1,4 +1,4 @@
-//! The three GraphQL operations that vetdiff uses. Failures come inside a 200, as they do on GitHub.
+//! The GraphQL operations that vetdiff uses. Failures come inside a 200, as they do on GitHub.
 
 use serde_json::{Value, json};
 
@@ -12,7 +12,9 @@ pub fn answer(state: &mut State, request: &Request) -> Response {
     }
     let body = request.json();
     let (query, variables) = (body["query"].as_str().unwrap(), &body["variables"]);
-    let reply = if query.contains("resolveReviewThread") {
+    let reply = if query.contains("clientMutationId") {
+        mutate_many(state, variables)
+    } else if query.contains("resolveReviewThread") {
         resolve(state, variables["threadId"].as_str().unwrap())
     } else if query.contains("reviewThreads") {
         let start = variables["after"]
@@ -57,6 +59,31 @@ fn resolve(state: &mut State, id: &str) -> Value {
     };
     root.resolved = true;
     json!({ "data": { "resolveReviewThread": { "thread": { "isResolved": true } } } })
+}
+
+/// Each mutation is aliased as its variable is named.
+fn mutate_many(state: &mut State, variables: &Value) -> Value {
+    let mut reply = json!({ "data": {} });
+    for (alias, input) in variables.as_object().unwrap() {
+        let done = match input["threadId"].as_str() {
+            Some(id) => resolve(state, id)["errors"].is_null(),
+            None => edit(state, input),
+        };
+        reply["data"][alias] = json!(done.then(|| json!({ "clientMutationId": null })));
+        if !done {
+            reply["errors"] = json!([{ "message": "Resource not accessible by integration" }]);
+        }
+    }
+    reply
+}
+
+fn edit(state: &mut State, input: &Value) -> bool {
+    let may_edit = state.may_write.contains(&"pull-requests");
+    let mut comments = state.review_comments.iter_mut().filter(|_| may_edit);
+    let found = comments.find(|c| input["pullRequestReviewCommentId"] == format!("C_{}", c.id));
+    found
+        .map(|comment| comment.body = input["body"].as_str().unwrap().to_owned())
+        .is_some()
 }
 
 fn thread_id(root: u64) -> String {

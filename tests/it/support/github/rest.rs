@@ -49,7 +49,7 @@ pub fn answer(state: &mut State, request: &Request, path: &str) -> Response {
 fn read(state: &mut State, request: &Request, route: &[&str]) -> Response {
     let list = match route {
         ["pulls"] => Vec::from_iter((!state.merged).then(|| state.pull_request())),
-        ["commits", _, "pulls"] => vec![state.pull_request()],
+        ["commits", _, "pulls"] => Vec::from_iter(state.merged.then(|| state.pull_request())),
         ["pulls", _] => return Response::json(200, &state.pull_request()),
         ["pulls", _, "files"] => reviews::files(state),
         ["pulls", _, "reviews"] => state.reviews.clone(),
