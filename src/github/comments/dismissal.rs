@@ -12,6 +12,7 @@ use crate::github::error::Result;
 use crate::github::remote::is_plain_name;
 use crate::output::summary::shortened;
 use crate::report::{DismissalSource, Report};
+use crate::secrets;
 
 const MAX_REASON_CHARS: usize = 300;
 
@@ -46,8 +47,8 @@ impl Discussion<'_> {
                         "{author}'s dismissal of {id} does not count: {why}"
                     )),
                     None => {
-                        let reason =
-                            format!("{} (by {author})", shortened(&reason, MAX_REASON_CHARS));
+                        let reason = shortened(&secrets::mask("", &reason), MAX_REASON_CHARS);
+                        let reason = format!("{reason} (by {author})");
                         report.dismiss(&id, &reason, DismissalSource::Thread, false);
                         ignored.clear();
                         break;
