@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::Lowering;
 use crate::analysis::ir::{
-    Arg, ArgKind, Block, Entry, Expr, ExprId, Literal, Operator, Span, Stmt, Symbol, TypeRef,
+    Block, Entry, Expr, ExprId, Literal, Operator, Span, Stmt, Symbol, TypeRef,
 };
 
 impl Lowering<'_, '_> {
@@ -208,7 +208,7 @@ impl Lowering<'_, '_> {
     }
 
     /// `$a->b`, `$a->$b`, `A::$b`, and the same before a call's arguments.
-    fn member(&mut self, node: Node<'_>) -> ExprId {
+    pub(super) fn member(&mut self, node: Node<'_>) -> ExprId {
         let object = match self.b.child(node, "scope") {
             Some(scope) => self.class_reference(scope),
             None => self.expr_in(node, "object"),
@@ -258,114 +258,6 @@ impl Lowering<'_, '_> {
             ref damaged => Expr::Opaque(damaged.into()),
         };
         self.b.add(node, expr)
-    }
-
-    fn function_call(&mut self, node: Node<'_>) -> ExprId {
-        let callee = self.expr_in(node, "function");
-        let arguments = self.b.child(node, "arguments");
-        let call = self.call(node, callee, arguments, false);
-        let (&Expr::Name(name), Expr::Call { args, .. }) =
-            (&self.b.module[callee], &self.b.module[call])
-        else {
-            return call;
-        };
-        // Two functions take the names of constants and variables as strings.
-        let text = |arg: &Arg| match &self.b.module[arg.value] {
-            Expr::Const(Literal::Str(text)) => Some((arg.value, Symbol::new(text))),
-            _ => None,
-        };
-        match (name.as_str(), &args[..]) {
-            ("define", [first, Arg { value, .. }]) if let Some((_, constant)) = text(first) => {
-                let value = *value;
-                self.scope.outer.push(constant);
-                let target = self.b.name(node, constant);
-                self.b.assign(node, target, value)
-            }
-            ("compact", _) => {
-                let keys: Vec<_> = args.iter().filter_map(text).collect();
-                let entries = keys
-                    .into_iter()
-                    .map(|(key, name)| Entry::Pair(key, self.variable(node, &format!("${name}"))))
-                    .collect();
-                self.b.add(node, Expr::Map(entries))
-            }
-            _ => call,
-        }
-    }
-
-    fn method_call(&mut self, node: Node<'_>) -> ExprId {
-        let mut callee = self.member(node);
-        if let Expr::Field(object, name) = self.b.module[callee]
-            && matches!(self.b.module[object], Expr::Super)
-            && name.eq_ignore_ascii_case("__construct")
-        {
-            callee = object;
-        }
-        let arguments = self.b.child(node, "arguments");
-        self.call(node, callee, arguments, false)
-    }
-
-    /// `new A(b)`, `new class(b) { … }`
-    fn creation(&mut self, node: Node<'_>) -> ExprId {
-        let mut children = self.b.children(node);
-        let Some(&class) = children.first() else {
-            return self.b.unknown(node);
-        };
-        let callee = if self.b.kind(class) == "anonymous_class" {
-            children = self.b.children(class);
-            let declared = self.class(class);
-            self.b.add(class, Expr::Class(declared))
-        } else {
-            self.class_reference(class)
-        };
-        let arguments = children
-            .into_iter()
-            .find(|&child| self.b.kind(child) == "arguments");
-        self.call(node, callee, arguments, true)
-    }
-
-    pub(super) fn call(
-        &mut self,
-        node: Node<'_>,
-        callee: ExprId,
-        arguments: Option<Node<'_>>,
-        new: bool,
-    ) -> ExprId {
-        let mut args = Vec::new();
-        for argument in arguments
-            .map(|list| self.b.children(list))
-            .unwrap_or_default()
-        {
-            // `f(...)` is the function itself.
-            if self.b.kind(argument) == "variadic_placeholder" {
-                return callee;
-            }
-            let Some(value) = self.b.children(argument).pop() else {
-                continue;
-            };
-            args.push(match self.b.child(argument, "name") {
-                Some(name) => Arg {
-                    kind: ArgKind::Named(self.b.symbol(name)),
-                    value: self.expr(value),
-                },
-                None if self.b.kind(value) == "variadic_unpacking" => Arg {
-                    kind: ArgKind::Spread,
-                    value: self.operand(value),
-                },
-                None => Arg {
-                    kind: ArgKind::Positional,
-                    value: self.expr(value),
-                },
-            });
-        }
-        self.b.add(
-            node,
-            Expr::Call {
-                callee,
-                args: args.into(),
-                new,
-            },
-        )
     }
 
     fn array(&mut self, node: Node<'_>) -> ExprId {

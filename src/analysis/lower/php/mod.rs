@@ -3,6 +3,7 @@
 //! `echo`, `include`, `exit` and backticks become calls of functions with those names, so that the
 //! specs can describe them.
 
+mod calls;
 mod declarations;
 mod expressions;
 mod locate;

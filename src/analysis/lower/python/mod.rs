@@ -3,11 +3,13 @@
 //! Besides syntax, it knows the few built-in names that change what a declaration or a test means,
 //! such as `property`, `isinstance` and `Optional`.
 
+mod calls;
 mod declarations;
 mod expressions;
 mod locate;
 mod patterns;
 mod statements;
+mod strings;
 mod types;
 
 use tree_sitter::Node;

@@ -11,4 +11,5 @@ pub const FILES: &[(&str, &str)] = embed![
     "laravel",
     "symfony",
     "wordpress",
+    "frameworks",
 ];
