@@ -52,6 +52,7 @@ impl Review {
 
         self.account_for_files(&mut report, &local, by_model.as_ref(), &share);
         self.present(&mut report, local.masker);
+        report.warnings.extend(self.partial_clone_warning());
         report.shard = share.label;
         report.apply_gate(settings.gate);
         report.sort();

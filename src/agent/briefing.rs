@@ -128,7 +128,7 @@ fn write_portion(page: &mut Page, scope: &Scope<'_>, portion: &Portion) {
     page.worded(&format!("{heading}{extent})"), &heading);
     for row in &portion.rows {
         if row.after_gap {
-            page.line("...");
+            page.aside("...");
         }
         let mark = match row.mark {
             Mark::Added => '+',

@@ -30,7 +30,7 @@ pub(super) struct Row {
     pub base_line: u32,
     pub head_line: u32,
     pub code: String,
-    /// Lines are left out before this one.
+    /// Code is left out before this row.
     pub after_gap: bool,
     /// The rest of the line that the row before began.
     pub continued: bool,
@@ -160,7 +160,7 @@ fn rows(
         {}
         let in_window = windows.peek().is_some_and(|w| w.contains(&head_line));
         if !in_window && mark == Mark::Same {
-            after_gap = !rows.is_empty();
+            after_gap |= !rows.is_empty() && !head.line(head_line).trim().is_empty();
             return;
         }
         let (text, number): (&Text, u32) = match mark {

@@ -33,6 +33,8 @@ struct Exchange {
 #[derive(Serialize, Deserialize)]
 struct Landmark {
     path: String,
+    /// The first row of the run. The same code is shown in the same rows, wherever it has moved.
+    row: usize,
     base_line: u32,
     head_line: u32,
 }
@@ -62,9 +64,8 @@ impl Recording {
 
     /// False when the code that the model read has changed. The seat is then of no further use.
     pub fn replay(&self, seat: &mut impl Seat, portions: &[Portion]) -> bool {
-        let present = landmarks(portions);
         self.turns.iter().all(|turn| {
-            let moved = turn.iter().map(|then| self.moved(&then.action, &present));
+            let moved = turn.iter().map(|then| self.moved(&then.action, portions));
             let (answers, _) = seat.respond(&moved.collect::<Vec<_>>(), false);
             let digests = answers.iter().map(Page::digest);
             digests.eq(turn.iter().map(|then| then.answer_digest.as_str()))
@@ -72,15 +73,23 @@ impl Recording {
     }
 
     /// The action with its line numbers shifted as far as the shown lines beside them have moved.
-    fn moved(&self, action: &Action, present: &[Landmark]) -> Action {
-        let line_of = |landmark: &Landmark| match action.version() {
-            Ok(Some(Version::Base)) => i64::from(landmark.base_line),
-            _ => i64::from(landmark.head_line),
+    fn moved(&self, action: &Action, portions: &[Portion]) -> Action {
+        let path = action.text("path");
+        let portion = portions.iter().find(|portion| Some(&*portion.path) == path);
+        let then_and_now = |landmark: &Landmark| {
+            let row = portion?.rows.get(landmark.row)?;
+            let (then, now) = match action.version() {
+                Ok(Some(Version::Base)) => (landmark.base_line, row.base_line),
+                _ => (landmark.head_line, row.head_line),
+            };
+            Some((i64::from(then), i64::from(now)))
         };
-        let in_file = || {
-            let pairs = self.landmarks.iter().zip(present);
-            pairs.filter(|(then, _)| Some(then.path.as_str()) == action.text("path"))
-        };
+        let in_file = self
+            .landmarks
+            .iter()
+            .filter(|landmark| Some(&*landmark.path) == path);
+        let shifts: Vec<(i64, i64)> = in_file.filter_map(then_and_now).collect();
+
         let mut moved = action.clone();
         for name in ["line", "start_line", "end_line"] {
             // Reading from the first line means from the top, wherever the rest has gone.
@@ -92,9 +101,9 @@ impl Recording {
             else {
                 continue;
             };
-            let above = in_file().rfind(|(then, _)| line_of(then) <= line);
-            if let Some((then, now)) = above.or_else(|| in_file().next()) {
-                let shifted = (line + line_of(now) - line_of(then)).max(1);
+            let above = shifts.iter().rfind(|(then, _)| *then <= line);
+            if let Some((then, now)) = above.or(shifts.first()) {
+                let shifted = (line + now - then).max(1);
                 fields.insert(name.to_owned(), shifted.into());
             }
         }
@@ -106,9 +115,12 @@ fn landmarks(portions: &[Portion]) -> Vec<Landmark> {
     let mut landmarks = Vec::new();
     for portion in portions {
         let rows = portion.rows.iter().enumerate();
-        let starts = rows.filter(|(index, row)| *index == 0 || row.after_gap);
-        landmarks.extend(starts.map(|(_, row)| Landmark {
+        let jumps =
+            |index: usize| portion.rows[index].head_line > portion.rows[index - 1].head_line + 1;
+        let starts = rows.filter(|(index, _)| *index == 0 || jumps(*index));
+        landmarks.extend(starts.map(|(index, row)| Landmark {
             path: portion.path.clone(),
+            row: index,
             base_line: row.base_line,
             head_line: row.head_line,
         }));

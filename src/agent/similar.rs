@@ -1,6 +1,7 @@
 //! After a finding, the other added lines that use the same call or the same input. A model that
 //! has found one flaw tends to stop; this shows it where the second would be.
 
+use crate::change::Text;
 use crate::evidence::names_in;
 use crate::report::Finding;
 use crate::scope::{Scope, Version};
@@ -23,7 +24,9 @@ pub(super) fn places(scope: &Scope<'_>, finding: &Finding, most: usize) -> Vec<P
         return Vec::new();
     };
     let flagged = text.lines(finding.line..=finding.end_line);
-    let (calls, inputs) = (calls_in(flagged), inputs_in(&text, finding));
+    // The outermost call is the dangerous one; those inside it only prepare its arguments.
+    let calls: Vec<&str> = calls_in(flagged).into_iter().take(1).collect();
+    let inputs = inputs_in(&text, finding);
     let is_alike = |code: &str| {
         let mut own_calls = calls_in(code).into_iter();
         own_calls.any(|call| calls.contains(&call))
@@ -75,14 +78,31 @@ fn calls_in(code: &str) -> Vec<&str> {
         .filter(|line| !is_declaration(line))
         .flat_map(names_in);
     names
-        .filter(|(name, after)| after.starts_with('(') && !is_listed(PLAIN_WORDS, name))
+        .filter(|(name, after)| !is_listed(PLAIN_WORDS, name) && takes_variable_text(after))
         .map(|(name, _)| name)
         .collect()
 }
 
+/// Whether a call follows, and its first argument is more than a constant such as a bound query.
+fn takes_variable_text(after_name: &str) -> bool {
+    let Some(arguments) = after_name.strip_prefix('(').map(str::trim_start) else {
+        return false;
+    };
+    let quote = arguments
+        .chars()
+        .next()
+        .filter(|c| matches!(c, '"' | '\'' | '`'));
+    match quote.and_then(|quote| arguments[1..].split_once(quote)) {
+        Some((text, rest)) => {
+            text.contains(['{', '$']) || !rest.trim_start().starts_with([',', ')'])
+        }
+        None => !arguments.starts_with(')'),
+    }
+}
+
 /// Expressions such as `request.args["name"]`, in the flagged lines or in the assignments that feed
 /// them.
-fn inputs_in<'t>(text: &'t crate::change::Text, finding: &Finding) -> Vec<&'t str> {
+fn inputs_in<'t>(text: &'t Text, finding: &Finding) -> Vec<&'t str> {
     let lines = (finding.line..=finding.end_line).chain(source_lines(text, finding));
     let mut inputs = Vec::new();
     for line in lines.map(|number| text.line(number)) {
@@ -99,7 +119,7 @@ fn inputs_in<'t>(text: &'t crate::change::Text, finding: &Finding) -> Vec<&'t st
 }
 
 /// The nearest lines above that assign a name which the flagged lines use.
-fn source_lines(text: &crate::change::Text, finding: &Finding) -> impl Iterator<Item = u32> {
+fn source_lines(text: &Text, finding: &Finding) -> impl Iterator<Item = u32> {
     let flagged = text.lines(finding.line..=finding.end_line);
     let mut used: Vec<&str> = names_in(flagged).map(|(name, _)| name).collect();
     let above = (finding.line.saturating_sub(15).max(1)..finding.line).rev();

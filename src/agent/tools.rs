@@ -12,7 +12,7 @@ pub(super) fn reviewer() -> Role {
         parameters: object(
             json!({
                 "path": {"type": "string"},
-                "line": {"type": "integer"},
+                "line": described("integer", "The quote's first line."),
                 "quote": described("string", "The one or few lines at fault, copied exactly, without \
                     the margin. They must include a line that the change added or removed. For a \
                     missing check, quote the line that lacks it."),
@@ -102,7 +102,7 @@ fn role(instructions: &str, own_tools: impl IntoIterator<Item = Tool>) -> Role {
             description: "Find matching lines in the permitted files.",
             parameters: object(
                 json!({
-                    "pattern": described("string", "Plain text or a regular expression."),
+                    "pattern": described("string", "Matched both as plain text and as a regular expression."),
                     "path": folder,
                     "offset": offset,
                 }),

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use git2::{ErrorCode, ObjectType, Oid, Repository};
@@ -137,9 +138,9 @@ impl Repo {
         Ok(Snapshot::of_tree(&self.store, tree))
     }
 
-    /// Whether any read so far asked for an object that is missing, as in a partial clone.
-    pub fn lacked_an_object(&self) -> bool {
-        self.store.lacked_an_object()
+    /// Raised once any read asks for an object that is missing, as in a partial clone.
+    pub fn missing_object_flag(&self) -> Arc<AtomicBool> {
+        self.store.lacked_an_object.clone()
     }
 
     /// Asks the git program, for the forms of the index that libgit2 cannot read.

@@ -1,6 +1,7 @@
 //! Raw git objects, readable from any thread.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, anyhow};
@@ -8,7 +9,7 @@ use git2::{Odb, OdbObject, Oid};
 
 pub(super) struct Store {
     objects: Odb<'static>,
-    lacked_an_object: AtomicBool,
+    pub lacked_an_object: Arc<AtomicBool>,
 }
 
 pub(super) struct TreeEntry {
@@ -34,7 +35,7 @@ impl Store {
         }
         Ok(Self {
             objects,
-            lacked_an_object: AtomicBool::new(false),
+            lacked_an_object: Arc::default(),
         })
     }
 
@@ -57,10 +58,6 @@ impl Store {
             entries.push(entry.with_context(|| format!("tree {id} is damaged; run `git fsck`"))?);
         }
         Ok(entries)
-    }
-
-    pub fn lacked_an_object(&self) -> bool {
-        self.lacked_an_object.load(Ordering::Relaxed)
     }
 
     fn explain(&self, id: Oid, error: &git2::Error) -> anyhow::Error {

@@ -55,7 +55,10 @@ impl Review {
         let agent = Agent::new(&plan, model, &endpoint, &memory, progress, self.deadline);
 
         let mut reviewed = runtime.block_on(agent.review());
-        report.reviewers.push(Reviewer::Model);
+        let took_part = !reviewed.shown_lines.is_empty() || !reviewed.findings.is_empty();
+        if took_part || reviewed.failures.is_empty() {
+            report.reviewers.push(Reviewer::Model);
+        }
         report.rejected.append(&mut reviewed.rejected);
         merge::add_from_model(&mut report.findings, std::mem::take(&mut reviewed.findings));
         self.settle(report, &share);

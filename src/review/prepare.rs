@@ -1,6 +1,8 @@
 //! Everything that can stop a review from starting: policy, settings and the change itself.
 
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
@@ -36,6 +38,7 @@ pub struct Review {
     /// Review only this part of the change.
     pub shard: Option<ShardChoice>,
     pub warnings: Vec<String>,
+    lacked_an_object: Arc<AtomicBool>,
     pub(super) excluded: Globs,
     pub(super) dismissals: Vec<Dismissal>,
     pub(super) added_dismissals: Vec<Dismissal>,
@@ -59,8 +62,9 @@ impl Review {
             include: Globs::new(&settings.include).context("cannot use --include")?,
             exclude: Globs::new(&settings.exclude).context("cannot use --exclude")?,
         };
+        let lacked_an_object = repo.map(Repo::missing_object_flag).unwrap_or_default();
         let change = Change::between(&sides.base, &sides.head, &filter);
-        let change = change.map_err(|error| match repo.is_some_and(Repo::lacked_an_object) {
+        let change = change.map_err(|error| match lacked_an_object.load(Ordering::Relaxed) {
             true => anyhow::anyhow!("{error:#}; {}", partial_clone_cure(&sides.subject)),
             false => error,
         })?;
@@ -78,6 +82,7 @@ impl Review {
             },
             has_no_base: sides.subject.whole_tree,
             shard: None,
+            lacked_an_object,
             excluded: filter.exclude,
             deadline: started + settings.deadline,
             known_findings: Vec::new(),
@@ -88,6 +93,15 @@ impl Review {
             extra_specs: policies.ruling.specs,
             memory_dir,
             settings,
+        })
+    }
+
+    /// The changed files were all there, or the review would not have started.
+    pub(super) fn partial_clone_warning(&self) -> Option<String> {
+        self.lacked_an_object.load(Ordering::Relaxed).then(|| {
+            "this partial clone lacks unchanged files that the review wanted to read, so a flaw \
+             that runs through them may be missed; `git fetch --refetch --no-filter` gets them"
+                .to_owned()
         })
     }
 }

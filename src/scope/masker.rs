@@ -1,8 +1,9 @@
 //! Masks what the secrets detector recognises, and the credentials that only a reviewer recognised.
 
 use std::borrow::Cow;
+use std::collections::{BTreeSet, HashMap};
 
-use crate::change::Change;
+use crate::change::{Change, Text};
 use crate::report::Finding;
 use crate::secrets::{self, MASK};
 
@@ -12,19 +13,21 @@ const SHORTEST: usize = 4;
 #[derive(Clone, Default)]
 pub struct Masker {
     /// Values known to be credentials from their use, as in `connect(host, "app", "hunter2")`.
-    values: Vec<String>,
+    values: BTreeSet<String>,
 }
 
 impl Masker {
     /// Learns the values behind any secret findings that the detector would leave readable.
     pub fn learn(&mut self, change: &Change, findings: &[Finding]) {
-        for finding in findings.iter().filter(|finding| finding.is_secret()) {
-            let Some(text) = change.head.read(&finding.path) else {
-                continue;
-            };
-            let masked = crate::change::Text::new(self.mask(&finding.path, text.as_str()).into());
-            let lines = masked.lines(finding.line..=finding.end_line);
-            if finding.commit.is_none() && finding.removed.is_none() && !lines.contains(MASK) {
+        let is_in_head = |f: &&Finding| f.is_secret() && f.commit.is_none() && f.removed.is_none();
+        let mut masked: HashMap<&str, Text> = HashMap::new();
+        for finding in findings.iter().filter(is_in_head) {
+            let text = masked.entry(&finding.path).or_insert_with(|| {
+                let text = change.head.read(&finding.path).unwrap_or_default();
+                Text::new(self.mask(&finding.path, text.as_str()).into_owned())
+            });
+            let lines = text.lines(finding.line..=finding.end_line);
+            if !lines.contains(MASK) {
                 self.values.extend(values_in(lines).map(str::to_owned));
             }
         }

@@ -247,7 +247,7 @@ fn a_failed_endpoint_loses_none_of_the_analysis_s_findings() {
 
 #[test]
 fn after_a_finding_the_model_is_shown_the_same_call_and_input_elsewhere() {
-    let second = "def purge(params)\n  system(\"rm #{params[:name]}\")\n  File.read(params[:dir])\n  log.info(1)\nend\n";
+    let second = "def purge(params)\n  system(\"rm #{params[:name]}\")\n  File.read(params[:dir])\n  log.info(1)\n  system(\"sync\")\nend\n";
     let repo = changed(&[("job.rb", HANDLER), ("purge.rb", second)]);
     let model = playing(vec![
         vec![report("job.rb", FLAW), finish()],
@@ -260,5 +260,5 @@ fn after_a_finding_the_model_is_shown_the_same_call_and_input_elsewhere() {
         answer.contains("purge.rb:2|") && answer.contains("purge.rb:3|"),
         "{answer}"
     );
-    assert!(!answer.contains("log.info"));
+    assert!(!answer.contains("log.info") && !answer.contains("sync"));
 }

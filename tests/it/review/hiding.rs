@@ -162,6 +162,17 @@ fn a_rename_into_code_or_out_of_an_excluded_path_is_reviewed_whole() {
 }
 
 #[test]
+fn test_code_that_moves_into_the_product_is_reviewed_whole() {
+    let repo = TestRepo::with(&[("tests/view.py", VIEW)]);
+    repo.git(&["mv", "tests/view.py", "view.py"]);
+    repo.commit("Move");
+    assert_eq!(
+        repo.review(&COMMIT).findings(),
+        ["view.py:10 command-injection"]
+    );
+}
+
+#[test]
 fn what_is_not_text_is_listed_with_the_reason() {
     let repo = TestRepo::with(&[("run.sh", "true\n"), ("was-a-file", "text\n")]);
     let pointer = format!(

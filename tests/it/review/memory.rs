@@ -89,6 +89,26 @@ fn running_again_amending_and_rebasing_cost_no_request() {
 }
 
 #[test]
+fn an_unrelated_function_added_upstream_to_a_small_file_costs_no_request() {
+    let safe = VIEW.replace(VIEW_FLAW, "os.system(\"uptime\")");
+    let repo = TestRepo::with(&[("view.py", &safe)]);
+    repo.git(&["checkout", "-qb", "feature"]);
+    repo.commit_files(&[("view.py", VIEW)]);
+    let model = spotter();
+    assert_eq!(counted(&repo, &model, &BASE).1, 2);
+
+    repo.git(&["checkout", "-q", "main"]);
+    let upstream = safe.replace("@app", "def other():\n    return sys.argv\n\n\n@app");
+    repo.commit_files(&[("view.py", &format!("import sys\n{upstream}"))]);
+    repo.git(&["rebase", "-q", "main", "feature"]);
+    let (run, requests) = counted(&repo, &model, &BASE);
+    assert_eq!(
+        (run.findings(), requests),
+        (vec!["view.py:15 command-injection".to_owned()], 0)
+    );
+}
+
+#[test]
 fn editing_or_adding_one_file_of_forty_repeats_only_the_conversations_that_hold_it() {
     let (repo, model) = (forty_files(), spotter());
     assert!(counted(&repo, &model, &BASE).1 > 7);

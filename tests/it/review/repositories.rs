@@ -77,6 +77,28 @@ fn a_partial_clone_names_the_command_that_fetches_the_change() {
 }
 
 #[test]
+fn a_partial_clone_that_lacks_a_called_file_says_so() {
+    let helper = "import os\n\n\ndef probe(host):\n    os.system(\"ping \" + host)\n";
+    let origin = TestRepo::with(&[("net.py", helper)]);
+    let view = VIEW.replace("import os", "from net import probe");
+    origin.commit_files(&[("view.py", &view.replace(VIEW_FLAW, "probe(host)"))]);
+    origin.git(&["config", "uploadpack.allowFilter", "true"]);
+    let url = format!("file://{}", origin.root.display());
+    origin.git(&[
+        "clone",
+        "-q",
+        "--filter=blob:none",
+        "--no-checkout",
+        &url,
+        "../clone",
+    ]);
+    let clone = origin.at("../clone");
+    apply_cure(&clone, &COMMIT).expect_text("git fetch --refetch --no-filter");
+    clone.git(&["fetch", "-q", "--refetch", "--no-filter"]);
+    clone.review(&COMMIT).expect_code(1);
+}
+
+#[test]
 fn reftable_and_sha_256_repositories_name_a_way_on() {
     for (option, cure) in [
         ("--ref-format=reftable", "git refs migrate"),
