@@ -84,8 +84,8 @@ impl Review {
                 None => head.lines(finding.line..=finding.end_line),
             };
             let whole = match finding.excerpt.is_empty() {
-                true => lines.to_owned(),
-                false => masker.mask(path, &finding.excerpt).into_owned(),
+                true => lines.into(),
+                false => masker.mask(path, &finding.excerpt),
             };
             finding.excerpt = shortened(&whole, MOST_EXCERPT_CHARS);
             finding.line_hash = hashes.get(finding.line.saturating_sub(1) as usize).cloned();
