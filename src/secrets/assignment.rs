@@ -7,7 +7,8 @@ use aho_corasick::AhoCorasick;
 
 use super::name::{Name, Promise};
 use super::value::{
-    Strength, is_placeholder, is_stored_form, looks_random, may_be_code, reads_variable, strength,
+    Strength, is_placeholder, is_stored_form, is_uuid, looks_random, may_be_code, reads_variable,
+    strength,
 };
 use super::{MASK, Match, Place, holds_any, is_listed, run_end};
 use crate::report::Severity;
@@ -22,7 +23,10 @@ const VOCABULARY: &str = "always bearer boolean confirmed default disabled empty
     read required same-origin string text true undefined unknown unset value varchar write";
 const FAVOURITES: &str = "admin administrator dragon guest letmein monkey mysql oracle postgres \
     qwerty raspberry root toor welcome";
-const BOASTS: [&str; 7] = ["super", "top", "very", "mysecret", "my-s", "my_s", "dev"];
+/// How a made-up secret starts, as against the name of a field: `dev-secret`, not `devicePassword`.
+const BOASTS: &str = "super top very my dev";
+/// The example in the standard for HTTP's basic authentication.
+const ALADDIN: &str = "QWxhZGRpbjpv";
 
 static KEYWORDS: LazyLock<AhoCorasick> = LazyLock::new(|| {
     let words = "pass pwd secret token key credential auth bearer basic";
@@ -80,8 +84,9 @@ fn authorization(place: &Place, text: &str, name: &Range<usize>) -> Option<Match
     let value = &text[range.clone()];
     let is_token = looks_random(value) && !text[range.end..].starts_with('(');
     let severity = place
+        .purpose_at(text, name.start)
         .temper(Severity::High)
-        .filter(|_| !is_placeholder(value));
+        .filter(|_| !is_placeholder(value) && !value.starts_with(ALADDIN));
     is_token.then(|| Match::new(range, "an authorization header", severity))
 }
 
@@ -105,29 +110,37 @@ fn assigned(place: &Place, text: &str, name_range: &Range<usize>) -> Option<Matc
 
     let strength = strength(value);
     let names_a_secret = holds_any(&lower, "pass pwd secret token key credential auth");
+    let before = &text[..name_range.start];
+    // Ids, digests and shared links are random too.
+    let may_be_id =
+        value.len() < 20 || (!name.is_explicit && (is_uuid(value) || before.ends_with(['?', '&'])));
     let severity = match (name.promise, strength) {
-        (Promise::Token, Strength::Strong) if looks_random(value) => Some(Severity::High),
-        (Promise::Token, Strength::Strong) if !names_a_secret => Some(Severity::Medium),
-        (Promise::Token, Strength::Strong) => None,
+        (Promise::Token, Strength::Strong) if looks_random(value) && !may_be_id => {
+            Some(Severity::High)
+        }
+        (Promise::Token, Strength::Strong) => (!names_a_secret).then_some(Severity::Medium),
         (Promise::Token, _) => return None,
+        (Promise::Password, Strength::Strong) if is_uuid(value) => None,
         (_, Strength::Strong) => Some(Severity::High),
-        (_, Strength::Weak) if link == Link::Passed && value.contains(['-', '_', '.']) => None,
-        (_, Strength::Weak) => Some(Severity::Medium),
-        _ if is_listed(FAVOURITES, value) => Some(Severity::Medium),
-        _ if names_a_secret && BOASTS.iter().any(|boast| lower.starts_with(boast)) => {
-            Some(Severity::Medium)
+        (_, Strength::Weak) => {
+            let is_constant = names_a_secret && value == value.to_ascii_uppercase();
+            let is_label = value.contains(['-', '_', '.']) && (link == Link::Passed || is_constant);
+            (!is_label).then_some(Severity::Medium)
         }
+        _ if is_listed(FAVOURITES, value) || is_boast(&lower) => Some(Severity::Medium),
         _ if names_a_secret || link == Link::Passed => return None,
-        _ if link == Link::Assigned && value.bytes().all(|b| b.is_ascii_lowercase()) => {
-            Some(Severity::Medium)
-        }
-        // Without quotes, a plain word in a sentence or a script is no value at all.
+        _ if link == Link::Assigned && is_chosen_words(value) => Some(Severity::Medium),
+        // Without quotes, a plain word in a sentence is no value at all.
         _ if quote.is_none() && place.is_prose => return None,
         _ => None,
     };
     let is_address = value.starts_with("0x") && value.len() == 42;
-    let is_doubtful =
-        name.is_disclaimed || is_address || is_placeholder(value) || is_stored_form(value);
+    let is_type_name = before.ends_with("::");
+    let is_doubtful = is_type_name
+        || name.is_disclaimed
+        || is_address
+        || is_placeholder(value)
+        || is_stored_form(value);
     let kind = match name.promise {
         Promise::Password => "a password",
         Promise::Secret => "a secret key",
@@ -136,8 +149,23 @@ fn assigned(place: &Place, text: &str, name_range: &Range<usize>) -> Option<Matc
     // Outside a notebook, an assignment within a string is mostly somebody's example.
     let is_quotation = quote == Some(ESCAPED_QUOTE) && !place.is_notebook;
     let severity = severity.filter(|_| !is_doubtful && !is_quotation);
-    let severity = severity.and_then(|severity| place.temper(severity));
+    let severity = severity.and_then(|severity| place.purpose_at(text, start).temper(severity));
     Some(Match::new(range, kind, severity))
+}
+
+fn is_boast(value: &str) -> bool {
+    let mut rests = BOASTS
+        .split(' ')
+        .filter_map(|boast| value.strip_prefix(boast));
+    rests.any(|rest| {
+        (rest.starts_with(['-', '_']) || rest.starts_with("secret"))
+            && holds_any(rest, "secret pass key")
+    })
+}
+
+/// One word, or a passphrase. Two words are mostly an identifier.
+fn is_chosen_words(value: &str) -> bool {
+    value.bytes().all(|b| b.is_ascii_lowercase() || b == b'-') && value.matches('-').count() != 1
 }
 
 /// What follows the name, and where the value starts.
@@ -153,6 +181,11 @@ fn link(place: &Place, text: &str, name: &Range<usize>) -> Option<(Link, usize)>
     let before = &text[..name.start];
     let is_first_argument = is_quoted && before.trim_end_matches(['"', '\'']).ends_with('(');
     let method = text[name.clone()].rsplit('.').next().unwrap_or_default();
+
+    // In a Vue template, `:secret="…"` holds an expression.
+    if rest.starts_with("=\"") && before.ends_with([':', '@']) {
+        return None;
+    }
 
     let operators = [
         ("===", Link::Passed),

@@ -4,7 +4,7 @@ use super::name::words;
 use super::{holds_any, is_listed};
 use crate::report::Severity;
 
-const CODE: &str = "astro c cc cjs clj cpp cs cts cxx dart erl ex exs go gradle groovy h hpp htm \
+const CODE: &str = "astro c cc cjs clj cpp cs cts cxx dart ejs erb erl ex exs go gradle groovy h hpp htm \
     html inc ipynb java js jsp jsx kt kts lua m mjs mts php phtml pl pm ps1 py pyi r rb rs scala sql \
     svelte swift tf ts tsx vb vue zig";
 const SHELL: &str = "bash bat cmd fish ksh sh zsh";
@@ -15,11 +15,15 @@ const TEST_WORDS: &str = "bench benches benchmarks conftest cypress e2e factorie
     fixture fixtures mock mocks playwright snap snapshots spec specs stories stub stubs test \
     testcases testdata testing tests testsuite testutil testutils unittest unittests";
 const SAMPLE_WORDS: &str = "demo demos devcontainer doc docs documentation example examples \
-    openapi readme sample samples swagger tutorial tutorials";
+    openapi postman readme sample samples swagger tutorial tutorials";
 const DEVELOPMENT_WORDS: &str = "ci circleci compose dev development local seed seeder seeders \
     seeds travis workflows";
 const TRANSLATION_WORDS: &str = "arb i18n intl l10n lang langs languages locale locales po pot \
     resx strings translation translations xlf xliff";
+const VENDORED_FOLDERS: &str = ".yarn bower_components node_modules third_party vendor vendored";
+/// Saved requests of API clients.
+const REQUEST_EXTENSIONS: &str = "bru http rest";
+const DOC_COMMENTS: [&str; 5] = ["///", "//!", "* ", ">>> ", "... "];
 const TEMPLATE_SUFFIXES: &str = "default defaults dist example examples sample schema template tpl";
 
 const KEY_EXTENSIONS: &str = "jks kdbx key keystore keytab ovpn p12 p8 pem pfx ppk tfstate";
@@ -69,12 +73,14 @@ pub(crate) enum Purpose {
     /// Documentation, examples and templates.
     Sample,
     Translation,
-    /// Lock files, bundles and maps: full of hashes, and written by no person.
+    /// Lock files, bundles and other people's code: full of hashes and of their own examples.
     Generated,
 }
 
 pub(crate) struct Place {
     pub purpose: Purpose,
+    /// Where a Rust file's own tests begin.
+    tests_start: Option<usize>,
     /// A bare word here is a variable, not a value.
     pub is_code: bool,
     pub is_prose: bool,
@@ -86,7 +92,7 @@ pub(crate) struct Place {
 }
 
 impl Place {
-    pub fn of(path: &str) -> Self {
+    pub fn of(path: &str, text: &str) -> Self {
         let lower = path.to_ascii_lowercase();
         let (name, extension) = name_and_extension(&lower);
         // In `src/main/java/com/example/`, the folders are a package's name and say nothing.
@@ -100,21 +106,30 @@ impl Place {
         let is_prose = path.is_empty() || is_listed(PROSE, extension);
         let purpose = if is_listed("lock lockfile map sum svg", extension)
             || holds_any(name, "-lock. .lock. .min. shrinkwrap")
+            || lower
+                .split('/')
+                .any(|folder| is_listed(VENDORED_FOLDERS, folder))
         {
             Purpose::Generated
-        } else if says(TEST_WORDS) {
+        } else if says(TEST_WORDS) || lower.starts_with("integration/") {
             Purpose::Test
         } else if says(TRANSLATION_WORDS) || name.starts_with("messages_") {
             Purpose::Translation
-        } else if is_prose || says(SAMPLE_WORDS) || (!is_code && is_template(name)) {
+        } else if is_prose
+            || says(SAMPLE_WORDS)
+            || is_listed(REQUEST_EXTENSIONS, extension)
+            || (!is_code && is_template(name))
+        {
             Purpose::Sample
         } else if says(DEVELOPMENT_WORDS) && !holds_any(&lower, "prod") {
             Purpose::Development
         } else {
             Purpose::Product
         };
+        let tests_start = || memchr::memmem::find(text.as_bytes(), b"#[cfg(test)]\nmod tests {");
         Self {
             purpose,
+            tests_start: (extension == "rs").then(tests_start).flatten(),
             is_code,
             is_prose,
             is_notebook: extension == "ipynb",
@@ -123,14 +138,31 @@ impl Place {
         }
     }
 
-    /// How much a password or key of no known format matters here, given what it would in the product.
-    pub(super) fn temper(&self, severity: Severity) -> Option<Severity> {
+    /// The file's purpose, unless this byte of its text is in its tests or its documentation.
+    pub(super) fn purpose_at(&self, text: &str, at: usize) -> Purpose {
+        let nearby = &text[text.floor_char_boundary(at.saturating_sub(200))..at];
+        let line = nearby.rsplit('\n').next().unwrap_or(nearby).trim_start();
         match self.purpose {
-            Purpose::Product => Some(severity),
-            Purpose::Development => Some(severity.one_lower()),
-            Purpose::Test => Some(Severity::Low),
-            Purpose::Sample => (severity >= Severity::High).then_some(Severity::Low),
-            Purpose::Translation | Purpose::Generated => None,
+            Purpose::Product if self.tests_start.is_some_and(|start| start < at) => Purpose::Test,
+            Purpose::Product
+                if self.is_code && DOC_COMMENTS.iter().any(|mark| line.starts_with(mark)) =>
+            {
+                Purpose::Sample
+            }
+            purpose => purpose,
+        }
+    }
+}
+
+impl Purpose {
+    /// How much a secret of no known format matters here, given what it would in the product.
+    pub(super) fn temper(self, severity: Severity) -> Option<Severity> {
+        match self {
+            Self::Product => Some(severity),
+            Self::Development => Some(severity.one_lower()),
+            Self::Test => Some(Severity::Low),
+            Self::Sample => (severity >= Severity::High).then_some(Severity::Low),
+            Self::Translation | Self::Generated => None,
         }
     }
 }

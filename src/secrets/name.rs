@@ -1,6 +1,6 @@
 //! What the name of a variable or a setting promises about its value.
 
-use super::is_listed;
+use super::{holds_any, is_listed};
 
 /// Before "key", these make it a secret, unlike a sort key or a cache key.
 const KEY_QUALIFIERS: &str = "access account admin aes api app application auth cipher client \
@@ -26,6 +26,8 @@ pub(super) enum Promise {
 pub(super) struct Name {
     pub promise: Promise,
     pub is_disclaimed: bool,
+    /// It says that the value grants access, unlike a `token` that may only mark a place or a link.
+    pub is_explicit: bool,
 }
 
 impl Name {
@@ -55,6 +57,7 @@ impl Name {
         };
         Some(Self {
             promise,
+            is_explicit: holds_any(&words.concat(), "api access secret"),
             is_disclaimed: before.iter().any(|word| is_listed(DISCLAIMERS, word)),
         })
     }

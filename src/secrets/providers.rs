@@ -178,7 +178,11 @@ fn token(
         "a Google API key" if place.is_client_settings => None,
         // `key-` and 32 hex digits is also how caches name their entries.
         MAILGUN if !mentions_nearby(text, prefix.start, "mailgun") => None,
-        STRIPE_TEST => place.temper(Severity::Medium),
+        // A signed link is meant to be shared, and names its key.
+        _ if is_aws && is_in_signed_link(&text[..prefix.start]) => None,
+        STRIPE_TEST => place
+            .purpose_at(text, prefix.start)
+            .temper(Severity::Medium),
         _ => Some(Severity::High),
     };
     // A setting's name or a host is worth reading, and no part of the secret.
@@ -192,6 +196,12 @@ fn token(
 
 /// The storage emulator's one key is published in its manual.
 const AZURE_EMULATOR_KEY_START: &str = "Eby8vdM02xNOcqFl";
+
+fn is_in_signed_link(before: &str) -> bool {
+    ["-Credential=", "?AWSAccessKeyId=", "&AWSAccessKeyId="]
+        .iter()
+        .any(|name| before.ends_with(name))
+}
 
 fn mentions_nearby(text: &str, at: usize, word: &str) -> bool {
     let before = &text.as_bytes()[at.saturating_sub(200)..at];
@@ -225,8 +235,8 @@ fn web_token(place: &Place, text: &str, start: usize) -> Option<Match> {
     let is_public = holds_any(&claims, r#"JohnDoe "role":"anon" supabase-demo"#);
     let severity = match claims.contains(r#""exp""#) && !claims.contains("service_role") {
         _ if is_public => None,
-        true => place.temper(Severity::Medium),
-        false => place.temper(Severity::High),
+        true => place.purpose_at(text, start).temper(Severity::Medium),
+        false => place.purpose_at(text, start).temper(Severity::High),
     };
     let end = before_call(text, signature.start, signature.end);
     Some(Match::new(start..end, "a JSON web token", severity))

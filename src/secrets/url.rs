@@ -22,11 +22,13 @@ fn password_at(place: &Place, text: &str, start: usize) -> Option<Match> {
     let host = host.split(':').next().unwrap_or(host).to_ascii_lowercase();
     let is_local = holds_any(&host, "localhost 127.0.0.1 0.0.0.0 host.docker.internal");
     let is_made_up = is_local || !host.contains('.') || holds_any(&host, "example .test .invalid");
-    let severity = match strength(password) {
+    let severity = match strength(&password.replace("%20", "-")) {
         _ if is_placeholder(password) || password == user => None,
         Strength::Strong if is_local => Some(Severity::Medium),
         Strength::Strong => Some(Severity::High),
-        _ if is_made_up || holds_any(&password.to_ascii_lowercase(), "pass pwd secret token") => {
+        _ if is_made_up
+            || holds_any(&password.to_ascii_lowercase(), "pass pwd secret token key") =>
+        {
             None
         }
         _ => Some(Severity::Medium),
@@ -35,6 +37,6 @@ fn password_at(place: &Place, text: &str, start: usize) -> Option<Match> {
     Some(Match::new(
         password_start..password_start + password.len(),
         "a password in a URL",
-        severity.and_then(|severity| place.temper(severity)),
+        severity.and_then(|severity| place.purpose_at(text, start).temper(severity)),
     ))
 }

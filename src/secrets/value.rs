@@ -30,11 +30,16 @@ pub(super) fn strength(value: &str) -> Strength {
     {
         return Strength::Words;
     }
-    let mixes_case = has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase);
+    // A form's field such as `new_password2`, or a setting such as `5/m/user`.
+let is_field = value.strip_suffix(['1', '2']).is_some_and(|rest| rest.to_ascii_lowercase().ends_with("password"));
+if is_field || (value.contains('/') && !has(u8::is_ascii_uppercase)) { return Strength::Words; }
+let mixes_case = has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase);
     let is_plain = |c: char| c.is_ascii_alphanumeric() || is_separator(c);
     let is_identifier = value.contains(is_separator) && value.chars().all(is_plain) && !mixes_case;
     let is_mixed = has(u8::is_ascii_alphabetic) && (has(u8::is_ascii_digit) || mixes_case);
-    match value.len() >= 8 && is_mixed && !is_identifier {
+    let stem = value.trim_end_matches(|c: char| c.is_ascii_digit());
+    let is_textbook = is_listed("pass password secret", stem);
+    match value.len() >= 8 && is_mixed && !is_identifier && !is_textbook {
         true => Strength::Strong,
         false => Strength::Weak,
     }
@@ -57,6 +62,10 @@ pub(super) fn looks_random(value: &str) -> bool {
         _ => hops * 5 >= symbols.len() || (is_hex && hops >= 4),
     };
     symbols.len() >= 16 && is_dense && distinct_bytes(value) >= 8
+}
+
+pub(super) fn is_uuid(value: &str) -> bool {
+    value.split('-').map(str::len).eq([8, 4, 4, 4, 12])
 }
 
 pub(super) fn distinct_bytes(value: &str) -> usize {
@@ -114,5 +123,6 @@ pub(super) fn may_be_code(value: &str, interpolates: bool) -> bool {
         || value.contains(['"', '\'', '`', '\\', '{', '}', '<', '>', ';', '|'])
         || (has_call && (continues_expression || !looks_random(value)))
         || is_operand
+        || (value.contains("%s") && !looks_random(value))
         || (interpolates && expands)
 }

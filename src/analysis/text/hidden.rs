@@ -35,7 +35,7 @@ fn direction_controls(path: &str, text: &Text) -> Vec<Flaw> {
     let flaw = |number: u32| {
         let line = text.line(number);
         let control = line.chars().find(|&c| opens(c))?;
-        let place = Place::of(path);
+        let place = Place::of(path, line);
         // Right-to-left prose needs these characters, and nothing runs it.
         let is_wording = place.is_prose || place.purpose == Purpose::Translation;
         let mut depth = 0_u32;

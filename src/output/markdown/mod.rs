@@ -145,8 +145,7 @@ fn explanation(finding: &Finding) -> String {
     blocks.join("\n\n")
 }
 
-/// A fix as a diff, with the command that applies it.
-pub fn fix(fix: &Fix, id: &str) -> String {
+fn fix(fix: &Fix, id: &str) -> String {
     let lines: Vec<String> = signed('-', &fix.replaces)
         .chain(signed('+', &fix.text))
         .collect();

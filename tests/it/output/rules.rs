@@ -34,6 +34,28 @@ fn every_rule_is_listed_and_explained() {
 }
 
 #[test]
+fn the_analysis_agrees_with_every_example() {
+    let mut disagreements = Vec::new();
+    for rule in Rule::all().iter().filter(|rule| !rule.needs_model) {
+        let example = rule.example.as_ref().unwrap();
+        let repo = TestRepo::new();
+        let findings_after = |code: &str| {
+            repo.commit_files(&[(&example.file, &code.replace("<U+202E>", "\u{202e}"))]);
+            repo.review(&["--commit", "HEAD"]).findings()
+        };
+        let on_safe = findings_after(&example.safe);
+        if !on_safe.is_empty() {
+            disagreements.push(format!("{}: the safe example gives {on_safe:?}", rule.id));
+        }
+        let on_vulnerable = findings_after(&example.vulnerable);
+        if !on_vulnerable.iter().any(|found| found.ends_with(&format!(" {}", rule.id))) {
+            disagreements.push(format!("{}: the vulnerable example gives {on_vulnerable:?}", rule.id));
+        }
+    }
+    assert!(disagreements.is_empty(), "\n{}", disagreements.join("\n"));
+}
+
+#[test]
 fn an_unknown_rule_gets_a_suggestion() {
     let run = TestRepo::plain_folder().run(&["rules", "traversal"]);
     run.expect_code(2)

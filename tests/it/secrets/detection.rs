@@ -76,7 +76,10 @@ fn named_values_are_found_in_every_syntax() {
         ("web.config", "<add key=\"DbPassword\" value=\"VALUE\" />"),
         ("deploy.sh", "PGPASSWORD=VALUE psql"),
         ("Dockerfile", "ENV ADMIN_PASSWORD=VALUE"),
-        ("app.py", "URL = \"postgres://app:VALUE@db.corp.net/app\""),
+        (
+            "app.py",
+            "URL = \"postgres://app:VALUE@db.example.com/app\"",
+        ),
     ] {
         assert_found(path, text, strong, High);
     }
@@ -119,6 +122,20 @@ fn severity_follows_the_value_and_the_place() {
     ] {
         assert_found(path, text, strong, Low);
     }
+    assert_found("app.py", text, "correct-horse-battery-staple", Medium);
+    assert_found("lib.rs", "/// let password = \"VALUE\";", strong, Low);
+    assert_found(
+        "lib.rs",
+        &format!("#[cfg(test)]\nmod tests {{\n{text}"),
+        strong,
+        Low,
+    );
+    assert_found(
+        "page.html",
+        "<a href=\"/join?token=VALUE\">",
+        &random(32, 1),
+        Medium,
+    );
     assert_found("src/latest/contest.py", text, strong, High);
 }
 
@@ -166,7 +183,32 @@ fn look_alikes_are_not_reported() {
             "app.js",
             "const labels = { password: 'Passwort', secret: 'Geheimnis' };",
         ),
-        ("rules.php", "'password' => 'required|min:8',"),
+        (
+            "Keys.java",
+            "String KEY_DEVICE_PASSWORD = \"devicePassword\";",
+        ),
+        (
+            "keys.rs",
+            "ClientTrafficSecret => \"CLIENT_TRAFFIC_SECRET_0\",",
+        ),
+        (
+            "ids.ts",
+            "NordPass = \"b84e4048-15dc-4dd0-8640-f4f60813c8af\",",
+        ),
+        (
+            "types.json",
+            &format!("\"AWS::IAM::AccessKey\": \"{hash}\""),
+        ),
+        ("Form.vue", "<Dialog :secret=\"selected1\" />"),
+        ("auth.py", "user_pass = '%s:%s' % (user, password)"),
+        ("vendor/lib/client.go", &format!("apiKey := \"{hash}\"")),
+        (
+            "link.txt",
+            &format!("?X-Amz-Credential=AKIA{}", hash[..16].to_uppercase()),
+        ),
+        ("forms.py", "@sensitive_variables(\"password1\", \"new_password2\")"),
+("limits.py", "\"reset_password\": \"20/m/ip,5/m/key\","),
+("rules.php", "'password' => 'required|min:8',"),
         (
             "page.html",
             "<div class=\"sk-fading-circle-with-a-rather-long-name\">",
