@@ -31,9 +31,13 @@ pub(super) fn strength(value: &str) -> Strength {
         return Strength::Words;
     }
     // A form's field such as `new_password2`, or a setting such as `5/m/user`.
-let is_field = value.strip_suffix(['1', '2']).is_some_and(|rest| rest.to_ascii_lowercase().ends_with("password"));
-if is_field || (value.contains('/') && !has(u8::is_ascii_uppercase)) { return Strength::Words; }
-let mixes_case = has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase);
+    let is_field = value
+        .strip_suffix(['1', '2'])
+        .is_some_and(|rest| rest.to_ascii_lowercase().ends_with("password"));
+    if is_field || (value.contains('/') && !has(u8::is_ascii_uppercase)) {
+        return Strength::Words;
+    }
+    let mixes_case = has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase);
     let is_plain = |c: char| c.is_ascii_alphanumeric() || is_separator(c);
     let is_identifier = value.contains(is_separator) && value.chars().all(is_plain) && !mixes_case;
     let is_mixed = has(u8::is_ascii_alphabetic) && (has(u8::is_ascii_digit) || mixes_case);

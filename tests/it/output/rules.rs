@@ -48,8 +48,14 @@ fn the_analysis_agrees_with_every_example() {
             disagreements.push(format!("{}: the safe example gives {on_safe:?}", rule.id));
         }
         let on_vulnerable = findings_after(&example.vulnerable);
-        if !on_vulnerable.iter().any(|found| found.ends_with(&format!(" {}", rule.id))) {
-            disagreements.push(format!("{}: the vulnerable example gives {on_vulnerable:?}", rule.id));
+        if !on_vulnerable
+            .iter()
+            .any(|found| found.ends_with(&format!(" {}", rule.id)))
+        {
+            disagreements.push(format!(
+                "{}: the vulnerable example gives {on_vulnerable:?}",
+                rule.id
+            ));
         }
     }
     assert!(disagreements.is_empty(), "\n{}", disagreements.join("\n"));

@@ -206,9 +206,12 @@ fn look_alikes_are_not_reported() {
             "link.txt",
             &format!("?X-Amz-Credential=AKIA{}", hash[..16].to_uppercase()),
         ),
-        ("forms.py", "@sensitive_variables(\"password1\", \"new_password2\")"),
-("limits.py", "\"reset_password\": \"20/m/ip,5/m/key\","),
-("rules.php", "'password' => 'required|min:8',"),
+        (
+            "forms.py",
+            "@sensitive_variables(\"password1\", \"new_password2\")",
+        ),
+        ("limits.py", "\"reset_password\": \"20/m/ip,5/m/key\","),
+        ("rules.php", "'password' => 'required|min:8',"),
         (
             "page.html",
             "<div class=\"sk-fading-circle-with-a-rather-long-name\">",
