@@ -92,8 +92,8 @@ fn authorization(place: &Place, text: &str, name: &Range<usize>) -> Option<Match
 
 fn assigned(place: &Place, text: &str, name_range: &Range<usize>) -> Option<Match> {
     let (link, start) = link(place, text, name_range)?;
-    let (range, quote) = literal(place, text, name_range, link, start)?;
     let name = Name::of(&text[name_range.clone()])?;
+    let (range, quote) = literal(place, text, name_range, link, start)?;
     let value = &text[range.clone()];
     let lower = value.to_ascii_lowercase();
     let is_location =
@@ -265,16 +265,20 @@ fn literal(
         .chars()
         .next()
         .is_none_or(|c| "\r\n#\\".contains(c));
-    let is_strong = strength(value) == Strength::Strong && !value.contains(['(', '.']);
+    let is_strong = || {
+        value.len() < LONGEST_VALUE
+            && !value.contains(['(', '.'])
+            && strength(value) == Strength::Strong
+    };
     let is_value = match link {
         Link::Element => rest.starts_with("</"),
         _ if is_parameter => {
-            is_strong && (!place.is_code || rest.starts_with([';', '&', '"', '\'']))
+            is_strong() && (!place.is_code || rest.starts_with([';', '&', '"', '\'']))
         }
         _ if place.is_code => false,
         Link::Passed => false,
         // `*name` and `&name` are YAML's references, and `!name` is a tag.
-        _ => (ends_line || is_strong) && !value.starts_with(['*', '&', '!']),
+        _ => (ends_line || is_strong()) && !value.starts_with(['*', '&', '!']),
     };
     is_value.then_some((start..end, None))
 }

@@ -92,7 +92,7 @@ pub(crate) struct Place {
 }
 
 impl Place {
-    pub fn of(path: &str, text: &str) -> Self {
+    pub fn of(path: &str) -> Self {
         let lower = path.to_ascii_lowercase();
         let (name, extension) = name_and_extension(&lower);
         // In `src/main/java/com/example/`, the folders are a package's name and say nothing.
@@ -126,15 +126,23 @@ impl Place {
         } else {
             Purpose::Product
         };
-        let tests_start = || memchr::memmem::find(text.as_bytes(), b"#[cfg(test)]\nmod tests {");
+
         Self {
             purpose,
-            tests_start: (extension == "rs").then(tests_start).flatten(),
+            tests_start: None,
             is_code,
             is_prose,
             is_notebook: extension == "ipynb",
             interpolates: !is_code || is_listed(DOLLAR_INTERPOLATES, extension),
             is_client_settings: holds_any(name, "google-services googleservice-info firebase"),
+        }
+    }
+
+    pub(super) fn of_text(path: &str, text: &str) -> Self {
+        let tests_start = || memchr::memmem::find(text.as_bytes(), b"#[cfg(test)]\nmod tests {");
+        Self {
+            tests_start: path.ends_with(".rs").then(tests_start).flatten(),
+            ..Self::of(path)
         }
     }
 

@@ -105,7 +105,7 @@ pub fn mask<'a>(path: &str, text: &'a str) -> Cow<'a, str> {
 
 /// The matches that a format gives away, and those that only their surroundings do.
 fn matches(path: &str, text: &str) -> (Vec<Match>, Vec<Match>) {
-    let place = Place::of(path, text);
+    let place = Place::of_text(path, text);
     let mut specific = private_key::matches(&place, text);
     specific.extend(providers::matches(&place, text));
     let mut generic = url::matches(&place, text);

@@ -1,5 +1,7 @@
 //! Text that a person reads one way and an interpreter another.
 
+use std::cell::LazyCell;
+
 use super::{Flaw, without_spaces};
 use crate::change::Text;
 use crate::report::Severity;
@@ -32,10 +34,11 @@ fn direction_controls(path: &str, text: &Text) -> Vec<Flaw> {
             '\u{202a}' | '\u{202b}' | '\u{202d}' | '\u{202e}' | '\u{2066}'..='\u{2068}'
         )
     };
+    let place = LazyCell::new(|| Place::of(path));
     let flaw = |number: u32| {
         let line = text.line(number);
         let control = line.chars().find(|&c| opens(c))?;
-        let place = Place::of(path, line);
+
         // Right-to-left prose needs these characters, and nothing runs it.
         let is_wording = place.is_prose || place.purpose == Purpose::Translation;
         let mut depth = 0_u32;
