@@ -2,14 +2,14 @@
 
 use rustc_hash::FxHashMap;
 
-use super::protections::{Check, Guarded};
+use super::protections::{Check, Guarded, Protection};
 use crate::analysis::ir::{Expr, ExprId, Literal};
 use crate::analysis::project::last_name;
 use crate::analysis::words::has_word;
 
 /// Routes that are open by their nature.
 const OPEN: &str = "login signin signup register registration logout signout health* ping status ready* live* version metrics webhook* \
-    hook* callback oauth* sso saml auth token forgot reset recover* verify confirm* activate public static robots favicon docs about \
+    hook* callback oauth* sso saml auth token forgot* reset* recover* verify confirm* activate public static robots favicon docs about \
     home index contact subscribe unsubscribe captcha error errors feed rss sitemap invite* share* setup install guest anonymous";
 /// Words by which a handler shows that it looks at who is asking, in some way of its own.
 const OWN_CHECK: &str = "auth authenticat* authoriz* unauthorized forbidden currentuser getuser principal permission* \
@@ -37,15 +37,24 @@ pub fn is_meant_to_be_open(route: &Guarded<'_>) -> bool {
 fn has_own_check(route: &Guarded<'_>) -> bool {
     let Some(body) = route.body else { return false };
     let module = &body.unit.module;
-    let is_session = |expr: ExprId| last_name(module, expr).is_some_and(|name| has_word(&name, "session"));
-    body.unit.exprs_within(body.span).any(|expr| match &module[expr] {
-        Expr::Const(Literal::Int(status)) => [401, 403].contains(status),
-        Expr::Const(Literal::Str(text)) => !text.starts_with('/') && text.len() < 40 && has_word(text, OWN_CHECK),
-        Expr::Name(name) => has_word(name, OWN_CHECK),
-        Expr::Field(object, name) => has_word(name, OWN_CHECK) || &**name == "user" || is_session(*object) && has_word(name, "user get"),
-        Expr::Index(object, _) => is_session(*object),
-        _ => false,
-    })
+    let is_session =
+        |expr: ExprId| last_name(module, expr).is_some_and(|name| has_word(&name, "session"));
+    body.unit
+        .exprs_within(body.span)
+        .any(|expr| match &module[expr] {
+            Expr::Const(Literal::Int(status)) => [401, 403].contains(status),
+            Expr::Const(Literal::Str(text)) => {
+                !text.starts_with('/') && text.len() < 40 && has_word(text, OWN_CHECK)
+            }
+            Expr::Name(name) => has_word(name, OWN_CHECK),
+            Expr::Field(object, name) => {
+                has_word(name, OWN_CHECK)
+                    || &**name == "user"
+                    || is_session(*object) && has_word(name, "user get")
+            }
+            Expr::Index(object, _) => is_session(*object),
+            _ => false,
+        })
 }
 
 #[derive(Default)]
@@ -62,9 +71,17 @@ pub fn unprotected<'g, 'a>(all: &'g [Guarded<'a>]) -> Vec<(&'g Guarded<'a>, usiz
         .filter_map(|guarded| Some((guarded, guarded.route?)))
     {
         let family = families.entry(route.group).or_default();
-        if guarded.has(Check::Identity) {
+        // A check of rights inside a handler presumes an identity that is established elsewhere.
+        let is_local = guarded
+            .body
+            .is_some_and(|body| body.unit == guarded.site.unit);
+        let shows_custom = |own: &Protection<'a>| {
+            own.check == Check::Identity && (is_local || !own.is_in_body)
+                || own.check == Check::Rights && !own.is_in_body
+        };
+        if guarded.protections.iter().any(shows_custom) {
             family.protected.push(guarded);
-        } else if !is_meant_to_be_open(guarded) {
+        } else if !guarded.has(Check::Identity) && !is_meant_to_be_open(guarded) {
             family.open.push(guarded);
         }
     }

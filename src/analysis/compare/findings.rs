@@ -10,7 +10,7 @@ use super::removals::Removal;
 use crate::analysis::flow::{Note, Verdict};
 use crate::analysis::project::{Project, Site};
 use crate::analysis::spec::SourceKind;
-use crate::analysis::words::quoted;
+use crate::analysis::words::{is_test_path, quoted};
 use crate::analysis::{Lead, Outcome};
 use crate::change::ChangedFile;
 use crate::report::{Finding, Fix, Origin, Removed, Reviewer, Rule, Severity, Step};
@@ -67,7 +67,18 @@ impl<'a> Writer<'_, 'a> {
             } else {
                 flaw.site
             };
-            match flaw.verdict {
+            // The author of the base thought that the value needed a protection.
+            let is_exposed = || {
+                !is_old
+                    && flaw.verdict.is_certain()
+                    && !is_test_path(&flaw.site.unit.path)
+                    && self.lost_protection(flaw, false).is_some()
+            };
+            match if is_exposed() {
+                Verdict::Flaw
+            } else {
+                flaw.verdict
+            } {
                 Verdict::Doubtful(reason) if !is_old => self.add_lead(flaw, reason),
                 Verdict::Flaw => {
                     let mut finding = self.finding(flaw, own, is_old);
@@ -114,7 +125,7 @@ impl<'a> Writer<'_, 'a> {
             .chain(flaw.sites().rev())
             .find(|site| self.is_added(*site));
         let taken = (!is_old && !self.is_added(own))
-            .then(|| self.lost_protection(flaw))
+            .then(|| self.lost_protection(flaw, true))
             .flatten();
         let site = if is_old { own } else { written.unwrap_or(own) };
         let mut finding = new_finding(
@@ -154,7 +165,7 @@ impl<'a> Writer<'_, 'a> {
         } else if site == flaw.site && finding.line == site.line() {
             finding.fix = fix(flaw);
         }
-        if flaw.kind() == Some(SourceKind::Api) {
+        if matches!(flaw.kind(), Some(SourceKind::Api | SourceKind::Stored)) {
             finding.severity = finding.severity.one_lower().min(Severity::Medium);
         }
         let id = &flaw.identity;
@@ -169,10 +180,16 @@ impl<'a> Writer<'_, 'a> {
     }
 
     /// The lines of the base that made this flow harmless, if the change removed them.
-    fn lost_protection(&self, flaw: &Flaw<'a>) -> Option<(&'a ChangedFile, RangeInclusive<u32>)> {
+    /// With `or_later`, a later removal in the same function will do.
+    fn lost_protection(
+        &self,
+        flaw: &Flaw<'a>,
+        or_later: bool,
+    ) -> Option<(&'a ChangedFile, RangeInclusive<u32>)> {
         let is_same = |old: &&&Flaw<'a>| {
             (old.rule, old.identity.path, &old.identity.function)
                 == (flaw.rule, flaw.identity.path, &flaw.identity.function)
+                && (or_later || old.identity.source_key == flaw.identity.source_key)
         };
         let mut protections = self
             .stopped
@@ -190,7 +207,8 @@ impl<'a> Writer<'_, 'a> {
                 .map(|id| site.unit.lines(site.unit.module[id].span));
             // The test may survive, and lose the statement that left.
             let later = file.hunks.iter().find(|hunk| {
-                !hunk.removed.is_empty()
+                or_later
+                    && !hunk.removed.is_empty()
                     && hunk.removed.start > site.line()
                     && function
                         .as_ref()
@@ -295,17 +313,24 @@ fn sink_key<'a>(flaw: &Flaw<'a>) -> (u32, crate::analysis::ir::Span, &'static st
     (flaw.site.unit.id, flaw.site.span, flaw.rule)
 }
 
-/// Where a flow enters a helper that many others share: the first call after its text is complete.
+/// Where a flow leaves for a sink that others share: the first call after its text is complete, or
+/// else its last step in its own file.
 fn handing_over<'a>(flaw: &Flaw<'a>) -> Site<'a> {
     let steps = flaw.input.as_ref().map_or(&[][..], |input| &input.steps);
     let built = steps
         .iter()
         .rposition(|(_, note)| *note == Note::Built)
         .unwrap_or(0);
-    steps
-        .iter()
-        .skip(built)
-        .find(|(_, note)| matches!(note, Note::Passed(_)))
+    let home = steps
+        .first()
+        .map(|(site, _)| site.unit)
+        .filter(|&home| home != flaw.site.unit);
+    let call = steps.iter().skip(built).find(|(site, note)| {
+        matches!(note, Note::Passed(_))
+            && (built > 0 && steps[built].0.unit == site.unit
+                || home.is_none_or(|home| home == site.unit))
+    });
+    call.or_else(|| steps.iter().rfind(|(site, _)| Some(site.unit) == home))
         .map_or(flaw.site, |(site, _)| *site)
 }
 

@@ -2,13 +2,14 @@
 
 use std::fmt::Write;
 
+use super::removals::may_remove_protection;
 use crate::analysis::checks::protections::{self, Guarded};
 use crate::analysis::checks::{credentials, purpose, siblings};
 use crate::analysis::flow::{Flow, Misuse, Note, Observed, Verdict};
 use crate::analysis::ir::{Expr, FuncId, Literal, Symbol};
-use crate::analysis::project::{Side, Site, Unit};
+use crate::analysis::project::{Side, Site, Unit, Version};
 use crate::analysis::spec::{Fix, SourceKind};
-use crate::analysis::words::{is_test_path, quoted};
+use crate::analysis::words::{has_word, is_among, is_test_path, quoted};
 
 pub struct Flaw<'a> {
     pub rule: &'static str,
@@ -53,18 +54,25 @@ pub struct Analysis<'a> {
 }
 
 impl<'a> Analysis<'a> {
-    /// `may_lose_protection` asks for what protects every function, not only the routes.
-    pub fn of(
-        side: Side<'a>,
-        unit: &'a Unit,
-        observed: Observed<'a>,
-        may_lose_protection: bool,
-    ) -> Self {
-        let guarded = protections::guarded(unit, &observed, may_lose_protection);
+    pub fn of(side: Side<'a>, unit: &'a Unit, observed: Observed<'a>) -> Self {
+        let file = side.project.change.file(side.head_path(unit));
+        let guarded = protections::guarded(
+            unit,
+            &observed,
+            file.is_some_and(|file| may_remove_protection(file, unit)),
+        );
         let is_application = !observed.handlers.is_empty() || !observed.routes.is_empty();
+        let is_kept = |flow: &&Flow<'a>| match flow.verdict {
+            Verdict::Harmless => side.version == Version::Base,
+            Verdict::Latent => {
+                file.is_some_and(|file| file.hunks.iter().any(|hunk| !hunk.removed.is_empty()))
+            }
+            _ => true,
+        };
         let mut flaws: Vec<_> = observed
             .flows
             .iter()
+            .filter(is_kept)
             .map(|flow| Flaw::of_flow(side, flow, is_application))
             .collect();
         flaws.extend(
@@ -92,9 +100,11 @@ impl<'a> Analysis<'a> {
             (flaw.identity.function, flaw.identity.code) = (route.name.clone(), route.name.clone());
             flaws.push(flaw);
         }
-        if is_test_path(&unit.path) {
+        if is_test_path(&unit.path) || unit.path.contains(".min.") && unit.is_minified() {
             flaws.iter_mut().for_each(|flaw| {
-                flaw.verdict = flaw.verdict.max(Verdict::Doubtful("it is in test code"))
+                flaw.verdict = flaw.verdict.max(Verdict::Doubtful(
+                    "it is in test code or a minified library",
+                ))
             });
         }
         Self {
@@ -176,11 +186,12 @@ impl<'a> Flaw<'a> {
         if misuse.protective && !purpose::protects_something(misuse.site) {
             return None;
         }
-        let site = misuse
-            .secret
-            .filter(|_| &*misuse.rule == "hardcoded-secret")
-            .unwrap_or(misuse.site);
-        let mut flaw = Self::new(side, misuse.rule.as_str(), site, misuse.message.to_owned());
+        let mut flaw = Self::new(
+            side,
+            misuse.rule.as_str(),
+            misuse.site,
+            misuse.message.to_owned(),
+        );
         flaw.fix = misuse.fix;
         if misuse.is_lead {
             flaw.verdict = Verdict::Doubtful("this call is a flaw only in some uses");
@@ -205,10 +216,15 @@ impl<'a> Flaw<'a> {
 /// Whether the file serves the project's own developers.
 fn is_tooling(path: &str) -> bool {
     const FOLDERS: &str = "script scripts tool tools build bin cmd hack example examples doc docs bench* migrations management tasks internal .*";
-    path.split('/')
+    let file = path.rsplit('/').next().unwrap_or(path);
+    has_word(
+        file,
+        "gruntfile gulpfile fabfile noxfile config setup tasks",
+    ) || path
+        .split('/')
         .rev()
         .skip(1)
-        .any(|folder| crate::analysis::words::is_among(folder, FOLDERS))
+        .any(|folder| is_among(folder, FOLDERS))
 }
 
 /// The function around the site. An anonymous one is named by the call that it is passed to.

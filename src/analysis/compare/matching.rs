@@ -55,7 +55,7 @@ pub fn are_old(
             };
             // What was only doubtful, and is now certain, has lost a check.
             let is_as_bad = |&other: &usize| {
-                base[other].verdict == Verdict::Flaw || head[index].verdict != Verdict::Flaw
+                base[other].verdict.is_certain() || !head[index].verdict.is_certain()
             };
             if let Some(position) = alike.iter().rposition(is_as_bad) {
                 is_spent[alike.swap_remove(position)] = true;

@@ -126,12 +126,7 @@ fn analyse_file<'a>(
         let observed = interpreter
             .get_or_insert_with(|| Interpreter::new(side, unit))
             .analyse(unit);
-        Analysis::of(
-            side,
-            unit,
-            observed,
-            file.is_some_and(|file| removals::may_remove_protection(file, unit)),
-        )
+        Analysis::of(side, unit, observed)
     });
     Some(analysis.unwrap_or_else(|| {
         *interpreter = None;
@@ -262,7 +257,7 @@ fn report<'a>(
 
     let stopped = old_flaws
         .into_iter()
-        .filter(|flaw| flaw.verdict != Verdict::Flaw)
+        .filter(|flaw| !flaw.verdict.is_certain())
         .collect();
     let mut writer = Writer {
         project,

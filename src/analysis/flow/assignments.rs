@@ -87,7 +87,10 @@ impl<'a> Interpreter<'a> {
                 name: Some(symbol!("key")),
                 ..Argument::of(key.clone(), None)
             });
-            self.check_prototype_write(&object, key, site);
+            // Making room with `{}` pollutes nothing yet.
+            if value.kind != Kind::Map || !value.cells.is_empty() || value.is_tainted() {
+                self.check_prototype_write(&object, key, site);
+            }
             self.check_assignment(&object, key, &mut call);
         }
         // A library's row may have put a flag on the object.

@@ -6,7 +6,7 @@ use super::safety::{Proof, Safety};
 use super::taint::{Derivation, hash};
 use super::value::{Closure, Data, Kind, Target, Value};
 use crate::analysis::class::Classes;
-use crate::analysis::ir::{Arg, ArgKind, Expr, ExprId, Literal, ParamKind, Span, Symbol};
+use crate::analysis::ir::{Arg, ArgKind, Expr, ExprId, Literal, ParamKind, Span, Symbol, symbol};
 use crate::analysis::project::{Site, last_name};
 use crate::analysis::spec::{PathId, Row};
 use crate::analysis::words::{has_word, starts_with_word};
@@ -22,6 +22,8 @@ const LOOKUPS: &str = "get find* load* fetch* query read* create* insert* update
 /// Names of methods that only change the form of their argument.
 const TRANSFORMS: &str = "decode* encode* unescape* unquote* format* sprintf parse* to as from of append* build* concat* join* replace* \
     resolve trim* wrap* with value* stringify dumps normali* convert* decompress*";
+/// Words of predicates that say nothing of the content.
+const PRESENCE: &str = "exist* file dir directory empty set blank null nil none present defined undefined string array object readable writable uploaded not";
 const PREDICATES: &str =
     "is has can should exists contains includes starts* ends* equals* matches test";
 
@@ -216,7 +218,7 @@ impl<'a> Interpreter<'a> {
                 }
                 if value.kind != Kind::Map || value.rest.is_some() || !value.taints.is_empty() {
                     call.args.push(Argument {
-                        name: Some(Symbol::default()),
+                        name: Some(symbol!("**")),
                         is_spread: true,
                         ..plain
                     });
@@ -418,7 +420,7 @@ impl<'a> Interpreter<'a> {
         self.unjudged += 1;
         let name = &*call.name;
         let is_validator = has_word(name, VALIDATORS);
-        if is_validator {
+        if is_validator || starts_with_word(name, "is matches") && !has_word(name, PRESENCE) {
             self.doubt_after_validator(call, &mut result);
         }
         if starts_with_word(name, PREDICATES) {
@@ -472,11 +474,13 @@ impl<'a> Interpreter<'a> {
             }
             result.add_taints(taints);
         }
-        if is_validator || has_word(name, SANITIZERS) {
-            result
-                .taints
-                .iter_mut()
-                .for_each(super::taint::Taint::doubt);
+        for taint in result
+            .taints
+            .iter_mut()
+            .filter(|_| is_validator || has_word(name, SANITIZERS))
+        {
+            taint.doubt();
+            taint.protection = Some(call.site);
         }
         result.into()
     }

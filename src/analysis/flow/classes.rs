@@ -7,14 +7,15 @@ use rustc_hash::FxHashMap;
 use super::calls::Call;
 use super::members::kind_of;
 use super::names::this_name;
+use super::parameters::is_constrained;
 use super::taint::Taint;
 use super::value::{ClassRef, Closure, Data, Kind, Target, Value, extend_once};
 use super::{Interpreter, Question};
 use crate::analysis::ir::{
-    Class, Expr, ExprId, FuncId, FunctionKind, Literal, Part, Symbol, TypeRef,
+    Class, Expr, ExprId, FuncId, Function, FunctionKind, Literal, Part, Symbol, TypeRef,
 };
 use crate::analysis::lower::{Sharing, folder_of};
-use crate::analysis::project::{Site, Unit, last_name};
+use crate::analysis::project::{Site, Unit, has_name, last_name};
 use crate::analysis::spec::PathId;
 
 const MOST_ANCESTORS: usize = 12;
@@ -33,6 +34,27 @@ pub(super) struct ClassInfo<'a> {
 impl<'a> ClassRef<'a> {
     pub fn class(self) -> &'a Class {
         &self.unit.module[self.id]
+    }
+
+    /// Whether the class has its framework check this field's content, by a constraint or a method.
+    pub fn validates(self, name: Symbol) -> bool {
+        let field = self.class().fields.iter().find(|field| field.name == name);
+        let is_validator = |function: &Function| {
+            ["clean_", "validate_"]
+                .iter()
+                .any(|prefix| function.name.strip_prefix(prefix) == Some(&name))
+                || function
+                    .decorators
+                    .iter()
+                    .map(|&decorator| self.unit.code_of(decorator))
+                    .any(|code| code.contains("validat") && has_name(code, &name))
+        };
+        field.is_some_and(|field| {
+            is_constrained(
+                self.unit,
+                field.decorators.iter().chain(&field.value).copied(),
+            )
+        }) || self.methods().any(|method| is_validator(method.function()))
     }
 
     pub fn methods(self) -> impl Iterator<Item = Closure<'a>> {
@@ -380,11 +402,9 @@ impl<'a> Interpreter<'a> {
             return self.state.latest(&instance);
         }
         // A struct, record or data class takes its fields in order or by name.
-        let mut fields = class
-            .class()
-            .fields
-            .iter()
-            .filter(|field| !field.is_static || !class.unit.traits().types_enforced);
+        let mut fields = class.class().fields.iter().filter(|field| {
+            field.ty.is_some() && !(field.is_static && class.unit.traits().types_enforced)
+        });
         let filled = instance.with(|data| {
             for arg in &call.args {
                 match arg
@@ -426,7 +446,7 @@ impl<'a> Interpreter<'a> {
             let Some(other) = self.side.unit(path) else {
                 continue;
             };
-            let implements = |candidate: &crate::analysis::ir::Function| match candidate.class {
+            let implements = |candidate: &Function| match candidate.class {
                 Some(class) => other.module[class]
                     .bases
                     .iter()

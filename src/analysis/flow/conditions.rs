@@ -5,7 +5,8 @@ use super::calls::{Argument, Call};
 use super::value::{HOLE, Kind, Value};
 use crate::analysis::checks::credentials::is_real_secret;
 use crate::analysis::ir::Literal;
-use crate::analysis::spec::{Condition, Notation, ValueKind};
+use crate::analysis::project::Site;
+use crate::analysis::spec::{Condition, Notation, SourceKind, ValueKind};
 use crate::analysis::words::{has_word, is_among, words};
 
 impl<'a> Interpreter<'a> {
@@ -17,6 +18,20 @@ impl<'a> Interpreter<'a> {
     ) -> bool {
         when.iter().all(|condition| self.holds(condition, call))
             && !unless.iter().any(|condition| self.holds(condition, call))
+    }
+
+    /// The literal that made a condition on secrets hold. It is flagged in place of the call.
+    pub(super) fn secret_in(&mut self, when: &[Condition], call: &Call<'a>) -> Option<Site<'a>> {
+        let about_secret = when.iter().find(|condition| {
+            condition
+                .kind
+                .as_ref()
+                .is_some_and(|kinds| kinds.contains(&ValueKind::Secret))
+        })?;
+        self.pick_values(about_secret.arg.as_ref()?, call)
+            .iter()
+            .find(|value| is_of_kind(value, ValueKind::Secret))?
+            .written
     }
 
     fn holds(&mut self, condition: &Condition, call: &Call<'a>) -> bool {
@@ -54,7 +69,7 @@ impl<'a> Interpreter<'a> {
     }
 
     fn describes(&self, condition: &Condition, argument: &Argument<'a>, call: &Call<'a>) -> bool {
-        let value = &self.state.latest(&argument.value);
+        let value = &self.state.resolved(&argument.value);
         let each_constant = |test: &dyn Fn(&Literal) -> bool| {
             !value.constants.is_empty() && value.constants.iter().all(test)
         };
@@ -109,7 +124,10 @@ fn is_of_kind(value: &Value<'_>, kind: ValueKind) -> bool {
         ValueKind::Map => value.kind == Kind::Map,
         ValueKind::Function => value.closures().next().is_some(),
         ValueKind::Constant => !value.constants.is_empty(),
-        ValueKind::Tainted => value.is_tainted(),
+        ValueKind::Tainted => value
+            .deep_taints()
+            .iter()
+            .any(|taint| taint.origin.kind == SourceKind::Remote && taint.is_strong()),
         ValueKind::Secret => value.as_str().is_some_and(is_real_secret),
     }
 }

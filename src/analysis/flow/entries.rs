@@ -4,9 +4,11 @@ use super::Interpreter;
 use super::calls::{Argument, Call};
 use super::observed::Route;
 use super::taint::hash;
-use super::value::{Closure, Target, Value};
+use super::value::{Closure, Kind, Target, Value};
 use crate::analysis::ir::{Entry as IrEntry, Expr, ExprId, FunctionKind, Part, Symbol};
 use crate::analysis::spec::{Entry, Middleware, PathId, Paths, Row};
+
+use crate::analysis::words::{has_word, starts_with_word};
 
 /// Flags that start with this carry a router's middleware, as code.
 const MIDDLEWARE: &str = "%use ";
@@ -17,6 +19,8 @@ pub(super) struct Handler {
     pub entries: Vec<&'static Entry>,
     /// The paths of its routes, one after another, with `*` for each unknown part.
     pub path: Option<String>,
+    /// Middleware or a schema checks the request first.
+    pub is_validated: bool,
 }
 
 impl<'a> Interpreter<'a> {
@@ -99,6 +103,14 @@ impl<'a> Interpreter<'a> {
         if function.params.len() < entry.signature.len()
             || entry.exported && !self.is_public(closure)
         {
+            return false;
+        }
+        // A function that only looks like a handler, and that its own file calls, is a helper.
+        let is_by_looks = entry.rest.is_some()
+            && !entry.signature.is_empty()
+            && entry.registered.is_empty()
+            && function.class.is_none();
+        if is_by_looks && unit.calls(function.name) {
             return false;
         }
         if !entry.method_of.is_empty() {
@@ -186,6 +198,24 @@ impl<'a> Interpreter<'a> {
             });
             self.add_route(entry, call, closures.last());
         }
+        let middleware = call
+            .args
+            .iter()
+            .filter(|arg| arg.value.kind != Kind::Text)
+            .filter_map(|arg| arg.expr);
+        let heads = middleware.filter_map(|expr| {
+            call.site
+                .unit
+                .code_of(expr)
+                .split("=>")
+                .next()?
+                .split("function")
+                .next()
+        });
+        let is_validated = heads.into_iter().any(|code| {
+            has_word(code, "valid* celebrate schema")
+                || starts_with_word(code, "check body param query") && code.contains("('")
+        });
         for closure in &closures {
             // A handler in another file is analysed with that file, unless only this call shows it to be one.
             let is_known =
@@ -202,6 +232,7 @@ impl<'a> Interpreter<'a> {
                     Handler {
                         entries: vec![entry],
                         path,
+                        is_validated,
                     },
                 );
             }

@@ -1,15 +1,19 @@
 //! Calling the project's own functions: in place when input is involved, by summary otherwise.
 
+use rustc_hash::FxHashSet;
+
 use super::calls::{Call, SANITIZERS, VALIDATORS};
 use super::members::derive_all;
 use super::names::this_name;
 use super::taint::{Derivation, Note, Taint};
 use super::value::{Closure, Data, Kind, Target, Value};
 use super::{Activation, Interpreter, Question, STEPS_PER_CALL};
-use crate::analysis::ir::{FunctionKind, Literal, ParamKind, Stmt, Symbol};
+use crate::analysis::ir::{Expr, FunctionKind, Literal, ParamKind, Stmt, Symbol};
 use crate::analysis::project::Site;
 use crate::analysis::words::has_word;
 
+/// Past this many steps for each byte of a file, only calls with input are run in place, and briefly.
+const STEPS_PER_BYTE: u64 = 4;
 const MOST_CALL_DEPTH: usize = 10;
 /// For input that can at most make a lead, and for constants.
 const MOST_WEAK_CALL_DEPTH: usize = 3;
@@ -29,9 +33,14 @@ impl<'a> Interpreter<'a> {
         if call.is_new && function.kind == FunctionKind::Function {
             return self.construct_from_function(closure, call);
         }
-        let closure = &Closure {
-            this: closure.this.as_ref().map(|this| self.state.settled(this)),
-            ..closure.clone()
+        let closure = &match &closure.this {
+            Some(this) => Closure {
+                this: Some(self.state.settled(this)),
+                ..closure.clone()
+            },
+            // A container that injects a class hands out the class in place of an instance.
+            None if function.kind == FunctionKind::Method => self.with_receiver(closure),
+            None => closure.clone(),
         };
         let is_stub = function.class.is_some()
             && matches!(function.body.as_deref(), Some([.., Stmt::Throw(_)] | []) if function.body.iter().flatten().count() <= 2);
@@ -106,10 +115,36 @@ impl<'a> Interpreter<'a> {
         })
     }
 
-    fn is_worth_running(&self, closure: &Closure<'a>, call: &Call<'a>) -> bool {
+    /// Whether the closure names a variable around it that holds input.
+    fn captures_input(&mut self, closure: &Closure<'a>) -> bool {
+        let (unit, span) = (closure.unit, closure.function().span);
+        let Some(scope) = closure.scope.as_deref() else {
+            return false;
+        };
+        let names = self
+            .names_used
+            .entry((unit.id, closure.id))
+            .or_insert_with(|| {
+                let names = unit
+                    .exprs_within(span)
+                    .filter_map(|expr| match unit.module[expr] {
+                        Expr::Name(name) => Some(name),
+                        Expr::This => Some(this_name()),
+                        _ => None,
+                    });
+                names.collect::<FxHashSet<_>>().into_iter().collect()
+            });
+        names
+            .clone()
+            .iter()
+            .filter_map(|&name| self.state.captured(scope, name))
+            .any(|(_, value)| self.carries_input(&self.state.latest(value)))
+    }
+
+    fn is_worth_running(&mut self, closure: &Closure<'a>, call: &Call<'a>) -> bool {
         let function = closure.function();
         let operands = || call.args.iter().map(|arg| &arg.value).chain(&closure.this);
-        if closure.scope.is_some() || operands().any(|value| self.carries_input(value)) {
+        if operands().any(|value| self.carries_input(value)) || self.captures_input(closure) {
             return true;
         }
         let is_small = function.span.end - function.span.start < SMALL_BYTES;
@@ -122,18 +157,25 @@ impl<'a> Interpreter<'a> {
                     && (value.has_library_type()
                         || matches!(value.targets.first(), Some(Target::Instance(_))))
         };
+        let is_shallow = self.stack.len() + usize::from(self.summarising) < MOST_WEAK_CALL_DEPTH
+            && self.has_steps_to_spare();
         // An anonymous function that is called where it stands is plain code.
         call.site.contains(closure.site())
-            || self.stack.len() + usize::from(self.summarising) < MOST_WEAK_CALL_DEPTH
-                && call.args.iter().any(|arg| tells_more(&arg.value))
+            || is_shallow
+                && (closure.scope.is_some() && is_small
+                    || call.args.iter().any(|arg| tells_more(&arg.value)))
+    }
+
+    /// Whether the file has so far cost no more than its size warrants.
+    fn has_steps_to_spare(&self) -> bool {
+        self.steps < STEPS_PER_CALL + STEPS_PER_BYTE * self.root.text.as_str().len() as u64
     }
 
     pub(super) fn can_run(&mut self, closure: &Closure<'a>) -> bool {
         // Every call in the function under analysis gets steps of its own, so padding hides nothing.
         if self.stack.len() <= 1 && self.asking == 0 {
-            let spent = self.steps - self.root_start;
             self.calls_end = self.steps
-                + if spent < 4 * STEPS_PER_CALL {
+                + if self.has_steps_to_spare() {
                     STEPS_PER_CALL
                 } else {
                     STEPS_PER_CALL / 25

@@ -14,6 +14,7 @@ use super::value::{HOLE, Kind, Value, is_true};
 use crate::analysis::class::{Class, Classes};
 use crate::analysis::ir::{Literal, Operator, Symbol, symbol};
 use crate::analysis::project::Site;
+use crate::analysis::spec::SourceKind;
 use crate::analysis::words::ends_with_word;
 
 pub(super) const URLS: Classes = Classes::of(&[Class::Ssrf, Class::Redirect, Class::Cors]);
@@ -149,12 +150,14 @@ impl<'a> Interpreter<'a> {
         if let Some(equal) = fold_equality(left, right) {
             return Value::boolean(equal);
         }
-        let (value, other) =
-            if left.constants.is_empty() && (left.is_tainted() || !right.is_tainted()) {
-                (left, right)
-            } else {
-                (right, left)
-            };
+        let (value, other) = if left.constants.is_empty()
+            && (left.has_request_input(), left.is_tainted())
+                >= (right.has_request_input(), right.is_tainted())
+        {
+            (left, right)
+        } else {
+            (right, left)
+        };
         if value.flags.contains(&position_flag()) {
             return match other.single() {
                 Some(Literal::Int(0)) => value.cell(&Literal::Int(0)).cloned().unwrap_or_default(),
@@ -182,12 +185,12 @@ impl<'a> Interpreter<'a> {
             },
             _ => Proof::default(),
         };
-        if !other.is_tainted() && other.truth() != Some(false) {
+        if !other.has_request_input() && other.truth() != Some(false) {
             add_facts(&mut proof.if_true, &self.facts_of_choice(value, site));
         }
         for (value, other) in [(value, other), (other, value)]
             .into_iter()
-            .filter(|_| other.is_tainted())
+            .filter(|_| other.has_request_input())
         {
             // `basename(name) == name`, and a URL's host against the request's.
             if let Some(safety) = other.taints.iter().map(Taint::safety).reduce(Safety::meet) {
@@ -236,10 +239,14 @@ impl<'a> Interpreter<'a> {
             return Value::boolean(text.contains(part));
         }
         let mut proof = Proof::default();
+        let has_open_keys = whole
+            .taints
+            .iter()
+            .chain(&whole.key_taints)
+            .any(|taint| taint.origin.kind == SourceKind::Remote);
         if item.is_tainted()
-            && whole.taints.is_empty()
-            && whole.key_taints.is_empty()
-            && (whole.kind == Kind::Map || !whole.is_tainted())
+            && !has_open_keys
+            && (whole.kind == Kind::Map || !whole.has_request_input())
         {
             proof.if_true = self.facts_of_choice(item, site);
             if whole.any(&|entry| entry.as_str() == Some("__proto__")) {

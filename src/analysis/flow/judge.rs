@@ -10,13 +10,14 @@ use crate::analysis::class::Class;
 use crate::analysis::ir::{Literal, Symbol, symbol};
 use crate::analysis::project::Site;
 use crate::analysis::spec::{Condition, Context, Form, Sink, SourceKind};
-use crate::analysis::words::is_among;
+use crate::analysis::words::{has_word, is_among};
 
 /// Programs that run one of their arguments as code.
 const INTERPRETERS: &str = "sh bash zsh dash ksh csh cmd cmd.exe powershell powershell.exe pwsh";
 /// Programs that run the argument after one of `SCRIPT_OPTIONS`.
 const SCRIPT_OPTIONS: &str = "-c /c -e --eval -command -r";
 const SCRIPTING: &str = "python* node perl ruby php";
+const STORED: &str = "it is stored data, which may have come from a user";
 const URL_ATTRIBUTES: &str = "href action formaction";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,10 +25,18 @@ pub enum Verdict {
     Flaw,
     /// Only a lead, for this reason.
     Doubtful(&'static str),
+    /// It would be a flaw if a user controlled the value. That is shown only when a change takes away
+    /// a protection that stood against it.
+    Latent,
     Harmless,
 }
 
 impl Verdict {
+    /// Whether nothing stands between the value and the harm, whoever controls the value.
+    pub fn is_certain(self) -> bool {
+        matches!(self, Self::Flaw | Self::Latent | Self::Doubtful(STORED))
+    }
+
     fn flaw_if(is_flaw: bool) -> Self {
         if is_flaw { Self::Flaw } else { Self::Harmless }
     }
@@ -275,45 +284,40 @@ fn judge(class: Class, taint: &Taint<'_>) -> Verdict {
     {
         return Verdict::Harmless;
     }
-    let by_origin = match taint.origin.kind {
-        SourceKind::Stored
-            if matches!(
-                class,
-                Class::TrustBoundary
-                    | Class::Log
-                    | Class::MassAssignment
-                    | Class::NoSql
-                    | Class::Header
-            ) =>
-        {
-            Verdict::Harmless
-        }
-        SourceKind::Stored => {
-            Verdict::Doubtful("it is stored data, which may have come from a user")
-        }
-        SourceKind::Api => match class {
-            Class::Prototype => Verdict::Flaw,
-            // Forwarding a whole command is the function's purpose; splicing a value into one is not.
-            Class::Command | Class::Code => Verdict::flaw_if(
-                taint
-                    .before
-                    .as_deref()
-                    .is_some_and(|before| before.contains(char::is_alphabetic))
-                    || class == Class::Code,
-            ),
-            Class::Sql if taint.before.is_some() => {
-                Verdict::Doubtful("it is a public function's parameter")
-            }
-            _ => Verdict::Harmless,
-        },
-        SourceKind::Remote | SourceKind::Error => Verdict::Flaw,
-    };
     let by_checks = if safety.doubted.has(class) {
         Verdict::Doubtful("it passes through a check or a function that the analysis cannot judge")
     } else {
         Verdict::Flaw
     };
-    by_origin.max(by_checks).max(in_context(class, taint))
+    let verdict = by_checks.max(in_context(class, taint));
+    let before = taint.before.as_deref().unwrap_or_default();
+    match (taint.origin.kind, class) {
+        (SourceKind::Remote | SourceKind::Error, _) | (_, Class::Code) => verdict,
+        (
+            _,
+            Class::TrustBoundary
+            | Class::Log
+            | Class::MassAssignment
+            | Class::NoSql
+            | Class::Header
+            | Class::Cors,
+        ) => Verdict::Harmless,
+        (SourceKind::Stored, _) if verdict == Verdict::Flaw => Verdict::Doubtful(STORED),
+        (SourceKind::Stored, _) => verdict,
+        (SourceKind::Api, Class::Prototype) => verdict,
+        // Forwarding a whole command is the function's purpose; splicing a value into one is not.
+        (SourceKind::Api, Class::Command) if before.contains(char::is_alphabetic) => verdict,
+        (SourceKind::Api, Class::Sql) if stands_for_value(before) => verdict,
+        (SourceKind::Api, _) if verdict == Verdict::Flaw => Verdict::Latent,
+        (SourceKind::Api, _) => Verdict::Harmless,
+    }
+}
+
+/// Whether SQL that ends with this text goes on with a value, which could have been bound. A table's
+/// name or a clause could not.
+fn stands_for_value(sql: &str) -> bool {
+    open_quote(sql) == Some('\'') && has_word(sql, "where values")
+        || sql.trim_end().ends_with('=') && has_word(sql, "where")
 }
 
 fn in_context(class: Class, taint: &Taint<'_>) -> Verdict {

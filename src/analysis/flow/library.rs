@@ -120,19 +120,15 @@ impl<'a> Interpreter<'a> {
             match row {
                 Row::Sink(sink) => self.check_sink(sink, call),
                 Row::Misuse(row) if self.observed.is_new(call.site, hash(row.rule.0)) => {
+                    let site = self.secret_in(&row.when, call).unwrap_or(call.site);
                     self.observed.misuses.push(Misuse {
                         rule: row.rule.0,
-                        site: call.site,
+                        site,
                         message: &row.message,
                         protective: row.protective,
                         is_lead: row.lead,
                         fix: &row.fix,
-                        secret: call.args.iter().find_map(|arg| {
-                            arg.value
-                                .written
-                                .filter(|written| !call.site.contains(*written))
-                        }),
-                    })
+                    });
                 }
                 Row::Protection(row) if self.observed.is_new(call.site, hash(row.kind)) => {
                     self.observed.protections.push((call.site, row.kind))
@@ -423,7 +419,7 @@ impl<'a> Interpreter<'a> {
             return;
         }
         self.resolutions.push(None);
-        let mut results = Vec::new();
+        let (mut results, mut tested) = (Vec::new(), None);
         for function in self.pick_values(&row.arg, call) {
             let function = self.callable(function, call.site);
             let names = function
@@ -457,6 +453,7 @@ impl<'a> Interpreter<'a> {
                     }
                 });
             }
+            tested = tested.or(args.first().cloned());
             let first = function.closures().next().cloned();
             results.push(match first {
                 Some(closure) => self.run_callback(&closure, args, call),
@@ -474,6 +471,12 @@ impl<'a> Interpreter<'a> {
             (Some(CallbackResult::List), Some(result)) => Some(Value::list_of(result.widened())),
             (Some(CallbackResult::Test), Some(result)) => {
                 Some(Value::test(self.proof_of(&result, call.site)))
+            }
+            (Some(CallbackResult::Kept), result) => {
+                let facts = result
+                    .map(|result| self.proof_of(&result, call.site).if_true)
+                    .unwrap_or_default();
+                tested.map(|item| Value::list_of(item.map_taints(&|taint| taint.learn(&facts))))
             }
             _ => resolved,
         };
@@ -511,7 +514,7 @@ impl<'a> Interpreter<'a> {
         if is_inline && self.asking == 0 && closure.unit == self.root {
             if !args
                 .iter()
-                .any(|arg| arg.is_tainted() || arg.has_library_type())
+                .any(|arg| arg.has_request_input() || arg.has_library_type())
                 && self.is_handler(closure)
             {
                 self.analyse_function(closure, Handler::default());

@@ -174,7 +174,11 @@ impl<'a> Interpreter<'a> {
             return member;
         }
         // The rows of the field's own type describe its constructor.
-        let holder = if member.types.is_empty() && &*name == "length" { vec![PathId::STRING] } else { self.types_of(object) };
+        let holder = if member.types.is_empty() && &*name == "length" {
+            vec![PathId::STRING]
+        } else {
+            self.types_of(object)
+        };
         let types = self.library().own_step(&holder, Segment::Member(name));
         if !self.library().rows(&types).any(describes_getter) {
             return member;
@@ -220,7 +224,12 @@ impl<'a> Interpreter<'a> {
                 _ => None,
             });
         }
-        let taints = derive_all(&object.taints, Derivation::Member(name), 0, site);
+        let mut taints = derive_all(&object.taints, Derivation::Member(name), 0, site);
+        if !taints.is_empty()
+            && matches!(object.targets.first(), Some(Target::Instance(class)) if class.validates(name))
+        {
+            taints.iter_mut().for_each(Taint::doubt);
+        }
         if let Some(declared) = Value::join_all(declared) {
             let declared = self.with_sources(self.state.latest(&declared), site);
             let declared = if taints.is_empty() {
@@ -347,7 +356,8 @@ impl<'a> Interpreter<'a> {
             Literal::Int(position) => Symbol::new(&position.to_string()),
             _ => Symbol::default(),
         };
-        if self.at.unit.traits().prototypes && !object.targets.is_empty() {
+        let is_field = matches!(object.targets.first(), Some(Target::Instance(class)) if class.class().fields.iter().any(|field| field.name == name));
+        if is_field || self.at.unit.traits().prototypes && !object.targets.is_empty() {
             return self.member(&object, name, site);
         }
         let mut types = self.library().step(&object.types, Segment::Element);
@@ -432,7 +442,7 @@ impl<'a> Interpreter<'a> {
     fn any_element(&mut self, of: &Value<'a>, detail: u64, site: Site<'a>) -> Value<'a> {
         self.steps += of.cells.len() as u64;
         let stored = Value::join_all(of.children().map(|child| self.state.latest(child)));
-        let is_exact = of.length.is_some_and(|length| length > 1);
+        let is_exact = of.length.is_some_and(|length| length > 0);
         let mut data = stored.map_or_else(Data::default, |stored| {
             (*if is_exact { stored } else { stored.widened() }).clone()
         });

@@ -122,6 +122,7 @@ pub struct Interpreter<'a> {
     /// By unit. `None` while being worked out, and where there is no such thing.
     answers: FxHashMap<(u32, Question), Option<Value<'a>>>,
     classes: FxHashMap<(u32, ClassId), Rc<ClassInfo<'a>>>,
+    names_used: FxHashMap<(u32, FuncId), Rc<[Symbol]>>,
     /// The root's functions that have been analysed in their own right.
     analysed: FxHashSet<FuncId>,
     /// The functions that the root exports.
@@ -142,8 +143,9 @@ pub struct Interpreter<'a> {
     steps: u64,
     /// The step at which calls stop being run in place.
     calls_end: u64,
-    /// The step at which the function under analysis started.
-    root_start: u64,
+
+    /// The files that the root has included, whose functions and classes it sees.
+    included: Vec<&'a Unit>,
     /// How many files are being included in one another.
     including: usize,
     recursion: u32,
@@ -173,8 +175,9 @@ impl<'a> Interpreter<'a> {
             unjudged: 0,
             steps: 0,
             calls_end: STEPS_PER_CALL,
-            root_start: 0,
+            names_used: FxHashMap::default(),
             including: 0,
+            included: Vec::new(),
             recursion: 0,
             next_id: 0,
         }
@@ -261,7 +264,6 @@ impl<'a> Interpreter<'a> {
             self.calls_end,
             self.steps,
             self.summarising,
-            self.root_start,
         );
         (self.looping, self.distrusts_constants, self.calls_end) =
             (0, false, self.steps + STEPS_PER_CALL / 5);
@@ -278,8 +280,7 @@ impl<'a> Interpreter<'a> {
         self.asking -= 1;
         (self.state, self.stack) = (state, stack);
         // Whether the answer was cached must not change what the asker can afford.
-        self.calls_end = saved.3 + (self.steps - saved.4);
-        self.root_start = saved.6 + (self.steps - saved.4);
+        (self.calls_end, self.steps) = (saved.3, saved.4);
         (
             self.looping,
             self.distrusts_constants,

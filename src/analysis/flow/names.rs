@@ -21,16 +21,7 @@ impl<'a> Interpreter<'a> {
         if let Some(value) = self.state.get(self.at.frame, name) {
             return Some((self.at.frame, value));
         }
-        let mut scopes =
-            std::iter::successors(self.at.scope.as_deref(), |scope| scope.outer.as_deref());
-        scopes.find_map(|scope| {
-            Some((
-                scope.frame,
-                self.state
-                    .get(scope.frame, name)
-                    .or_else(|| scope.variables.get(&name))?,
-            ))
-        })
+        self.state.captured(self.at.scope.as_deref()?, name)
     }
 
     pub(super) fn this(&mut self) -> Value<'a> {
@@ -85,7 +76,15 @@ impl<'a> Interpreter<'a> {
         } else {
             None
         };
-        let value = own.unwrap_or_else(|| self.undeclared(unit, name));
+        let included = self
+            .included
+            .iter()
+            .copied()
+            .find(|included| included.declared(name).is_some())
+            .filter(|_| self.asking == 0);
+        let value = own
+            .or_else(|| self.global(included?, name))
+            .unwrap_or_else(|| self.undeclared(unit, name));
         self.with_sources(self.state.latest(&value), site)
     }
 

@@ -58,8 +58,7 @@ pub struct Misuse<'a> {
     /// It is a flaw only where it protects something.
     pub protective: bool,
     pub is_lead: bool,
-    /// Where a constant among its arguments is written, if that is elsewhere.
-    pub secret: Option<Site<'a>>,
+
     pub fix: &'static [Fix],
 }
 

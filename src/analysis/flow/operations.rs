@@ -2,7 +2,7 @@
 
 use super::calls::{Argument, Call};
 use super::taint::Note;
-use super::value::{Kind, Target, Value};
+use super::value::{Kind, Target, Value, extend_once};
 use super::{Activation, Interpreter, strings};
 use crate::analysis::lower::{folders_above, join_path};
 use crate::analysis::project::Site;
@@ -151,6 +151,14 @@ impl<'a> Interpreter<'a> {
             Op::MatchesWhole | Op::MatchesStart | Op::MatchesPart => {
                 self.matches(op, first, second?, call)
             }
+            Op::Conform => second?.with(|data| {
+                data.id = 0;
+                first
+                    .cells
+                    .iter()
+                    .filter(|(_, field)| field.kind == Kind::Number)
+                    .for_each(|(key, _)| data.set(key.clone(), Value::of_kind(Kind::Number)));
+            }),
             Op::Call => {
                 let function = self.callable(first.clone(), site);
                 self.call(
@@ -186,6 +194,7 @@ impl<'a> Interpreter<'a> {
                 continue;
             };
             let ends = std::mem::replace(&mut self.state, start.clone());
+            extend_once(&mut self.included, &[unit], 64);
             self.including += 1;
             let (_, included) = self.within(Activation::new(unit, self.at.frame), |this| {
                 this.run(&unit.module.body)

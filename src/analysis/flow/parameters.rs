@@ -6,10 +6,10 @@ use super::safety::Safety;
 use super::taint::{Taint, hash};
 use super::value::{Closure, Data, Kind, Target, Value};
 use crate::analysis::class::{Class, Classes};
-use crate::analysis::ir::{Expr, FuncId, Param, Symbol};
-use crate::analysis::project::Site;
+use crate::analysis::ir::{Expr, ExprId, FuncId, Param, Symbol};
+use crate::analysis::project::{Site, Unit};
 use crate::analysis::spec::{Binding, Row, SourceKind};
-use crate::analysis::words::is_among;
+use crate::analysis::words::{has_word, is_among};
 
 impl<'a> Interpreter<'a> {
     pub(super) fn entry_param(
@@ -35,10 +35,16 @@ impl<'a> Interpreter<'a> {
         };
         let by_position = entries.iter().find_map(|entry| entry.params.get(position));
         let described = by_position.or_else(by_type).filter(|_| !entries.is_empty());
+        let is_object = !matches!(declared.kind, Kind::Unknown | Kind::Text)
+            || param.ty.is_some()
+                && declared.kind == Kind::Unknown
+                && closure.unit.traits().types_enforced;
+        let fits =
+            |rest: &&Binding| !is_frameworks && !(is_object && matches!(rest, Binding::Segment));
         let rest = entries
             .iter()
             .find_map(|entry| entry.rest.as_ref())
-            .filter(|_| !is_frameworks);
+            .filter(fits);
         let by_path = || {
             rest.map(|rest| {
                 handler
@@ -73,6 +79,12 @@ impl<'a> Interpreter<'a> {
             },
             Some(closure.id),
         );
+        let constraints = param.decorators.iter().chain(&param.default).copied();
+        let value = if is_constrained(closure.unit, constraints) {
+            value.map_taints(&Taint::doubt)
+        } else {
+            value
+        };
         // A framework that validates against the declared class takes only the fields that it has.
         if is_enforced && value.kind == Kind::Object && !traits.types_enforced {
             value.map_taints(&Taint::make_text)
@@ -169,10 +181,11 @@ impl<'a> Interpreter<'a> {
 
 /// What the route's path says of a parameter: `<int:id>`, `{file:path}`, `<name>`.
 fn in_path<'b>(path: &str, name: &str, otherwise: &'b Binding) -> &'b Binding {
+    let name = name.trim_start_matches('$');
     let placeholders = path
         .split(['<', '{'])
         .skip(1)
-        .filter_map(|rest| rest.split(['>', '}']).next());
+        .filter_map(|rest| rest.split(['>', '}', '?', '<']).next());
     match placeholders
         .into_iter()
         .find(|placeholder| placeholder.split(':').any(|part| part == name))
@@ -190,4 +203,15 @@ fn in_path<'b>(path: &str, name: &str, otherwise: &'b Binding) -> &'b Binding {
         None if matches!(otherwise, Binding::Segment) && !path.contains('*') => &Binding::Declared,
         None => otherwise,
     }
+}
+
+/// Whether annotations or a default such as `Query(pattern=…)` have the framework check the content.
+pub(super) fn is_constrained(unit: &Unit, mut markers: impl Iterator<Item = ExprId>) -> bool {
+    const CONSTRAINTS: &str = "pattern regex* matches isin isenum isuuid isint isnumber isalpha isalphanumeric ismongoid choices";
+    markers.any(|marker| {
+        unit.code_of(marker)
+            .split(['"', '\''])
+            .step_by(2)
+            .any(|code| has_word(code, CONSTRAINTS))
+    })
 }

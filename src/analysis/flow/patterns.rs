@@ -72,7 +72,6 @@ impl<'a> Interpreter<'a> {
                 message: "This pattern can match the same text in exponentially many ways, so a short input that almost matches keeps it busy for hours.",
                 protective: false,
                 is_lead: false,
-                secret: None,
                 fix: &[],
             });
         }

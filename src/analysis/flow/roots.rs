@@ -46,8 +46,9 @@ impl<'a> Interpreter<'a> {
         self.observed = Observed::default();
         self.analysed.clear();
         self.registered.clear();
+        self.included.clear();
         self.exported = exported_functions(unit);
-        (self.steps, self.root_start) = (0, 0);
+        self.steps = 0;
     }
 
     /// A field's initialiser may be a flaw, and its name a framework's setting.
@@ -96,13 +97,8 @@ impl<'a> Interpreter<'a> {
             self.state = State::default();
         }
         let stack = std::mem::take(&mut self.stack);
-        let saved = (
-            self.looping,
-            self.distrusts_constants,
-            self.root_start,
-            self.calls_end,
-        );
-        (self.looping, self.distrusts_constants, self.root_start) = (0, false, self.steps);
+        let saved = (self.looping, self.distrusts_constants, self.calls_end);
+        (self.looping, self.distrusts_constants) = (0, false);
 
         // Decorators and defaults belong to the code around the function.
         let around = Activation {
@@ -119,6 +115,9 @@ impl<'a> Interpreter<'a> {
             {
                 this.state.flags.push(symbol!("fixed-path"));
             }
+            this.state
+                .flags
+                .extend(handler.is_validated.then_some(symbol!("validated")));
             let closure = this.with_receiver(closure);
             let params = this.outside_params(&closure, &handler);
             this.activate(
@@ -128,12 +127,7 @@ impl<'a> Interpreter<'a> {
             );
         });
 
-        (
-            self.looping,
-            self.distrusts_constants,
-            self.root_start,
-            self.calls_end,
-        ) = saved;
+        (self.looping, self.distrusts_constants, self.calls_end) = saved;
         (self.state, self.stack) = (state, stack);
     }
 
@@ -170,7 +164,11 @@ impl<'a> Interpreter<'a> {
                 .any(|param| param.is_tainted() || self.library().holds_input(&param.types));
         if is_handler && closure.unit == self.root {
             self.observed.handlers.insert(closure.id);
-        } else if !is_handler && self.is_public(closure) && !is_test_path(&closure.unit.path) {
+        } else if !is_handler
+            && self.is_public(closure)
+            && !is_test_path(&closure.unit.path)
+            && !closure.unit.is_minified()
+        {
             for (position, param) in params.iter_mut().enumerate().filter(|(_, param)| {
                 matches!(
                     param.kind,

@@ -61,6 +61,22 @@ impl<'a> State<'a> {
         self.frame(frame)?.get(&name)
     }
 
+    /// A variable that a closure sees, and the frame that holds it.
+    pub fn captured<'s>(
+        &'s self,
+        scope: &'s Scope<'a>,
+        name: Symbol,
+    ) -> Option<(FrameId, &'s Value<'a>)> {
+        let mut scopes = std::iter::successors(Some(scope), |scope| scope.outer.as_deref());
+        scopes.find_map(|scope| {
+            Some((
+                scope.frame,
+                self.get(scope.frame, name)
+                    .or_else(|| scope.variables.get(&name))?,
+            ))
+        })
+    }
+
     pub fn set(&mut self, frame: FrameId, name: Symbol, value: Value<'a>) {
         let index = self
             .frames

@@ -12,7 +12,7 @@ use super::state::Scope;
 use super::taint::{self, Taint};
 use crate::analysis::ir::{ClassId, FuncId, Literal, Symbol};
 use crate::analysis::project::{Site, Unit};
-use crate::analysis::spec::PathId;
+use crate::analysis::spec::{PathId, SourceKind};
 
 pub const MOST_CONSTANTS: usize = 8;
 pub const MOST_CELLS: usize = 64;
@@ -282,6 +282,18 @@ impl<'a> Value<'a> {
     /// Whether there is input anywhere in it.
     pub fn is_tainted(&self) -> bool {
         self.measure.tainted
+    }
+
+    /// Whether any of that comes straight from a client.
+    pub fn has_request_input(&self) -> bool {
+        self.is_tainted()
+            && self.any(&|value| {
+                value
+                    .taints
+                    .iter()
+                    .chain(&value.key_taints)
+                    .any(|taint| taint.origin.kind == SourceKind::Remote)
+            })
     }
 
     /// All the input in it.

@@ -35,6 +35,7 @@ pub struct Unit {
     /// By position, outer ones first. Only files with flaws need them.
     ordered_exprs: OnceLock<Vec<ExprId>>,
     ordered_functions: OnceLock<Vec<FuncId>>,
+    called: OnceLock<FxHashSet<Symbol>>,
 }
 
 /// What a top-level name stands for, unless it is a variable.
@@ -99,6 +100,7 @@ impl Unit {
             exports: exports.collect(),
             ordered_exprs: OnceLock::new(),
             ordered_functions: OnceLock::new(),
+            called: OnceLock::new(),
             module,
         };
         unit.index_initialisers();
@@ -201,6 +203,11 @@ impl Unit {
         &self.language.traits
     }
 
+    pub fn is_minified(&self) -> bool {
+        const MOST_BYTES_PER_LINE: usize = 500;
+        self.text.as_str().len() > MOST_BYTES_PER_LINE * (self.text.line_count() as usize + 10)
+    }
+
     pub fn declared(&self, name: Symbol) -> Option<Declared> {
         self.names.get(&fold(self.traits(), name)).copied()
     }
@@ -220,6 +227,29 @@ impl Unit {
     pub fn lines(&self, span: Span) -> RangeInclusive<u32> {
         let last = span.end.saturating_sub(1).max(span.start);
         self.text.line_at(span.start as usize)..=self.text.line_at(last as usize)
+    }
+
+    /// Whether it calls a function of this name directly.
+    pub fn calls(&self, name: Symbol) -> bool {
+        let called = || {
+            let callees = self.module.exprs().filter_map(|(_, expr)| {
+                if let Expr::Call { callee, .. } = expr {
+                    Some(&self.module[*callee])
+                } else {
+                    None
+                }
+            });
+            callees
+                .filter_map(|callee| {
+                    if let Expr::Name(name) = callee {
+                        Some(*name)
+                    } else {
+                        None
+                    }
+                })
+                .collect()
+        };
+        self.called.get_or_init(called).contains(&name)
     }
 
     /// The innermost function that holds the span.

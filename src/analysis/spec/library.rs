@@ -306,10 +306,10 @@ impl Library {
             let open = types.iter().filter(|&&id| self.node(id).has_any_member);
             next.extend(open.filter_map(|&id| self.edges.get(&(id, Segment::AnyMember))));
         }
-next
-}
+        next
+    }
 
-pub fn member(&self, types: &[PathId], name: Symbol) -> Vec<PathId> {
+    pub fn member(&self, types: &[PathId], name: Symbol) -> Vec<PathId> {
         self.step(types, Segment::Member(name))
     }
 

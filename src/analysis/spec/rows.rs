@@ -335,6 +335,7 @@ pub enum Op {
     Values,
     Entries,
     Enumerate,
+    Conform,
     Call,
     Bind,
     Include,
@@ -380,6 +381,7 @@ pub enum CallbackResult {
     Value,
     List,
     Test,
+    Kept,
 }
 
 #[derive(Deserialize)]
