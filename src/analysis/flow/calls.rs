@@ -24,6 +24,8 @@ const TRANSFORMS: &str = "decode* encode* unescape* unquote* format* sprintf par
     resolve trim* wrap* with value* stringify dumps normali* convert* decompress*";
 /// Words of predicates that say nothing of the content.
 const PRESENCE: &str = "exist* file dir directory empty set blank null nil none present defined undefined string array object readable writable uploaded not";
+/// Names of functions that throw unless their first argument is true.
+const ASSERTIONS: &str = "istrue isfalse checkargument checkstate invariant";
 const PREDICATES: &str =
     "is has can should exists contains includes starts* ends* equals* matches test";
 
@@ -402,6 +404,12 @@ impl<'a> Interpreter<'a> {
         if let Some(value) = self.accessor(call) {
             return value;
         }
+        // `checkArgument(ALLOWED.contains(name))` returns only if its test holds.
+        if let Some(proof) = call.args.first().and_then(|test| test.value.proof.clone())
+            && has_word(&call.name, ASSERTIONS)
+        {
+            self.state.learn(proof.when(!has_word(&call.name, "false")));
+        }
         let wrapped = call
             .args
             .iter()
@@ -520,8 +528,15 @@ impl<'a> Interpreter<'a> {
             .receiver
             .as_ref()
             .filter(|_| self.at.unit.traits().implicit_this)?;
-        let &Target::Instance(class) = receiver.value.targets.first()? else {
-            return None;
+        let class = match (receiver.value.targets.first()?, &*call.name) {
+            // A generated builder has the fields of its class, and a setter for each.
+            (&Target::Class(class), "builder") => {
+                let builder = self.instance(class);
+                return Some(self.identified(builder));
+            }
+            (Target::Instance(_), "build" | "toBuilder") => return Some(receiver.value.clone()),
+            (&Target::Instance(class), _) => class,
+            _ => return None,
         };
         let rest = ["get", "set", "is"]
             .iter()
@@ -531,7 +546,7 @@ impl<'a> Interpreter<'a> {
             .class()
             .fields
             .iter()
-            .find(|field| field.name.eq_ignore_ascii_case(rest))?;
+            .find(|field| !field.is_static && field.name.eq_ignore_ascii_case(rest))?;
         match call.args.as_slice() {
             [] => Some(self.member(&receiver.value, field.name, call.site)),
             [value] => Some(self.write_to(

@@ -333,6 +333,9 @@ impl<'a> Interpreter<'a> {
                 },
             );
         }
+        if field.is_some_and(|field| self.is_validated(unit, &field.decorators)) {
+            return Some(Value::of_kind(Kind::Number));
+        }
         // Subclasses, setters and injection change switches far more often than text.
         let is_constant =
             field.is_some_and(|field| field.is_static && unit.traits().types_enforced);
@@ -349,6 +352,22 @@ impl<'a> Interpreter<'a> {
                 data.widen();
             }
         }))
+    }
+
+    /// Whether one of the annotations is a constraint that the specs call harmless, by typing it
+    /// as a number: `@Pattern(…)`.
+    pub(super) fn is_validated(&mut self, unit: &'a Unit, annotations: &[ExprId]) -> bool {
+        self.annotation_names(unit, annotations)
+            .iter()
+            .any(|name| name.types.contains(&PathId::NUMBER))
+    }
+
+    pub(super) fn annotation_names(&mut self, unit: &'a Unit, annotations: &[ExprId]) -> Vec<Value<'a>> {
+        let names = annotations.iter().map(|&annotation| match unit.module[annotation] {
+            Expr::Call { callee, .. } => self.type_name(unit, callee),
+            _ => self.type_name(unit, annotation),
+        });
+        names.collect()
     }
 
     /// An instance after `method` has run on it.

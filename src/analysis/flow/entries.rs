@@ -33,11 +33,10 @@ impl<'a> Interpreter<'a> {
             .unwrap_or_default();
 
         let mut class_types = Vec::new();
-        for (&decorator, is_own) in function
-            .decorators
+        for (&decorator, is_own) in of_class
             .iter()
-            .map(|own| (own, true))
-            .chain(of_class.iter().map(|other| (other, false)))
+            .map(|other| (other, false))
+            .chain(function.decorators.iter().map(|own| (own, true)))
         {
             let (callee, call) = self.prepare_call(decorator);
             let types = if callee.types.is_empty() && call.receiver.is_some() {

@@ -10,6 +10,7 @@ use super::value::{Closure, Data, Kind, Target, Value};
 use super::{Activation, Interpreter, Question, STEPS_PER_CALL};
 use crate::analysis::ir::{Expr, FunctionKind, Literal, ParamKind, Stmt, Symbol};
 use crate::analysis::project::Site;
+use crate::analysis::spec::PathId;
 use crate::analysis::words::has_word;
 
 /// Past this many steps for each byte of a file, only calls with input are run in place, and briefly.
@@ -97,6 +98,14 @@ impl<'a> Interpreter<'a> {
         };
         implementations.retain(|implementation| implementation != method);
         if implementations.is_empty() {
+            // The project's interface may only restate a library's type, as one for a database does.
+            let library = self.library();
+            let types = library.member(&[PathId::UNKNOWN], call.name);
+            let rows: Vec<_> = library
+                .rows(&types)
+                .filter(|&(_, row)| self.row_applies(row, call))
+                .collect();
+            self.report(&rows, call);
             return self.unknown_result(call);
         }
         for implementation in &mut implementations {

@@ -184,7 +184,7 @@ fn exposed<'a>(value: &Value<'a>, class: Class, form: Form) -> Vec<Taint<'a>> {
         }
         // Spliced into a filter's JSON, text can add operators too.
         Class::NoSql
-            if form == Form::Text && value.text.as_ref().is_some_and(|text| text.contains('{')) =>
+            if form == Form::Text && value.kind == Kind::Text && value.text.as_ref().is_some_and(|text| text.contains(['{', '='])) =>
         {
             value
                 .map_taints(&|taint| taint.marks.structured = true)

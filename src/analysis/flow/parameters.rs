@@ -21,9 +21,18 @@ impl<'a> Interpreter<'a> {
     ) -> Value<'a> {
         let param = &closure.function().params[position];
         let entries = &handler.entries;
-        let is_frameworks = declared.has_library_type()
-            && !matches!(declared.kind, Kind::Text | Kind::List | Kind::Map)
-            && declared.targets.is_empty();
+        if self.is_validated(closure.unit, &param.decorators) {
+            return declared;
+        }
+        // The project's own annotation names a resolver of its own: `@CurrentUser String name`.
+        let is_resolved = self
+            .annotation_names(closure.unit, &param.decorators)
+            .iter()
+            .any(|name| matches!(name.targets.first(), Some(Target::Class(_))));
+        let is_frameworks = is_resolved
+            || declared.has_library_type()
+                && !matches!(declared.kind, Kind::Text | Kind::List | Kind::Map)
+                && declared.targets.is_empty();
         let by_type = || {
             self.library().rows(&declared.types).find_map(|(_, row)| {
                 if let Row::Parameter(row) = row {

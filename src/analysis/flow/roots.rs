@@ -24,7 +24,7 @@ impl<'a> Interpreter<'a> {
         let mut functions: Vec<_> = unit
             .module
             .functions()
-            .filter(|(_, function)| function.body.is_some())
+            .filter(|(_, function)| function.body.is_some() || !function.decorators.is_empty())
             .collect();
         functions.sort_by_key(|(_, function)| {
             (function.span.start, std::cmp::Reverse(function.span.end))
@@ -53,16 +53,7 @@ impl<'a> Interpreter<'a> {
 
     /// A field's initialiser may be a flaw, and its name a framework's setting.
     fn check_fields(&mut self, class: ClassRef<'a>) {
-        for method in class
-            .methods()
-            .filter(|method| method.function().body.is_none())
-        {
-            method
-                .function()
-                .decorators
-                .iter()
-                .for_each(|&decorator| self.eval_for_effect(decorator));
-        }
+        
         class
             .class()
             .decorators
