@@ -60,7 +60,11 @@ pub fn review(findings: usize, head: Oid) -> String {
 }
 
 pub fn fixed(thread: &Thread, head: Oid) -> String {
-    closed(thread, &format!("**Fixed** as of {head:.7}."))
+    let caution = match thread.marker.has("rule", "hardcoded-secret") {
+        true => " The secret was pushed, so it must still be revoked.",
+        false => "",
+    };
+    closed(thread, &format!("**Fixed** as of {head:.7}.{caution}"))
 }
 
 pub fn dismissed(thread: &Thread, dismissed: &Dismissed) -> String {
@@ -100,8 +104,8 @@ pub fn only_here(findings: &[&Finding]) -> Option<String> {
     let ids: Vec<String> = ids.map(|f| code_span(&shortened(&f.id, 100))).collect();
     (!findings.is_empty()).then(|| {
         format!(
-            "No comment in the diff for {} ({}{}). To dismiss one, commit the result of \
-             `vetdiff dismiss ID --reason TEXT`.",
+            "No comment in the diff for {} ({}{}). To dismiss one, run `vetdiff review` on \
+             the branch, and commit the result of `vetdiff dismiss ID --reason TEXT`.",
             count(findings.len(), "finding"),
             ids.join(", "),
             if findings.len() > ids.len() {

@@ -127,6 +127,26 @@ fn a_fix_is_a_suggestion_on_exactly_its_lines() {
 }
 
 #[test]
+fn a_secret_is_never_repeated_and_removing_it_is_not_the_end() {
+    let secret = ["ghp", "_", "k3Jd8Qw1Zr5Tn7Vb2Xc9Lm4Hs6Fg0Py8Ae1U"].concat();
+    let project = Project::proposing(&format!("KEY = '{secret}'\n"));
+    let job = project.pull_request_job();
+    let mut said = job.run(&["--code-scanning"]).expect_code(1).all_output() + &job.step_summary();
+    let thread = project.github.threads().remove(0);
+    said += &[thread.body.clone(), project.github.summary()].concat();
+    said += &project.github.state().uploads[0].to_string();
+
+    let reply = format!("/vetdiff dismiss {secret} is revoked");
+    project.github.state().reply(&thread, "maria", &reply);
+    said += &job.run(&["--no-comments"]).expect_code(0).all_output();
+    assert!(!said.contains(&secret[8..]), "{said}");
+
+    project.push_app("KEY = os.environ['KEY']\n");
+    project.review(&[]).expect_code(0);
+    expect_in(&project.github.threads()[0].body, "must still be revoked");
+}
+
+#[test]
 fn a_pasted_marker_means_nothing() {
     let project = Project::proposing(PING);
     project.review(&[]).expect_code(1);

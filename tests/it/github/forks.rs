@@ -108,6 +108,17 @@ fn the_second_workflow_reviews_a_fork_as_objects_and_sets_a_status() {
 }
 
 #[test]
+fn pull_request_target_has_its_secrets_and_must_be_able_to_write() {
+    let (project, reviewer) = (fork(DROP), Reviewer::claiming(vec![drop_claim()]));
+    let payload = json!({ "pull_request": project.github.state().pull_request() });
+    let job = reviewer.joins(project.job("pull_request_target", "refs/heads/main", payload));
+    job.run(&[]).expect_code(1);
+    assert_eq!(project.github.places(), ["app.py:9"]);
+    project.github.state().may_write.clear();
+    job.run(&["--fail-on", "never"]).expect_code(3);
+}
+
+#[test]
 fn the_second_workflow_fails_when_it_cannot_set_its_status() {
     let project = fork(SAFE_PING);
     project.github.state().may_write = vec!["pull-requests"];

@@ -15,10 +15,10 @@ pub fn files(state: &State) -> Vec<Value> {
     let diff = state.origin.git(&["diff", "-M", &range]);
     let mut fields = listed.split('\0');
     let entry = |section: &str| {
-        let status = match &fields.next()?.get(..1)? {
-            &"A" => "added",
-            &"D" => "removed",
-            &"R" => fields.next().map(|_| "renamed")?,
+        let status = match fields.next()?.get(..1)? {
+            "A" => "added",
+            "D" => "removed",
+            "R" => fields.next().map(|_| "renamed")?,
             _ => "modified",
         };
         let patch = section.find("\n@@").map(|start| &section[start + 1..]);
