@@ -162,6 +162,20 @@ impl Regex {
             .collect()
     }
 
+    /// Whether, after its first character, a match must go on with something other than `/`.
+    pub fn has_single_leading_slash(&self) -> bool {
+        let Self::Sequence(parts) = self else {
+            return false;
+        };
+        let second = parts
+            .iter()
+            .filter(|part| !matches!(part, Self::Start))
+            .nth(1);
+        second.is_some_and(|part| {
+            !part.may_match('/') && !matches!(part, Self::Repeat { least: 0, .. })
+        })
+    }
+
     /// The alternatives that are plain text.
     pub fn literal_choices(&self) -> Vec<String> {
         match self {

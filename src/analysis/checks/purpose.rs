@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::analysis::ir::{Expr, ExprId, Module, Part, Stmt, Symbol};
+use crate::analysis::ir::{Entry, Expr, ExprId, Module, Part, Stmt, Symbol};
 use crate::analysis::project::{Site, root_name};
 use crate::analysis::words::has_word;
 
@@ -43,6 +43,10 @@ pub fn protects_something(site: Site<'_>) -> bool {
     else {
         return has_word(unit.text.lines(site.lines()), SECURITY);
     };
+    if let Some(key) = key_of_entry(site, all[own]) {
+        return has_word(key, SECURITY)
+            || has_word(key, "code key id") && has_word(&name, SECURITY);
+    }
     let first = own.saturating_sub(REACH);
     let statements: Vec<_> = all
         .iter()
@@ -136,4 +140,22 @@ fn describe(module: &Module, expr: ExprId) -> Statement {
             .extend(operands.filter_map(|operand| root_name(module, operand)));
     }
     statement
+}
+
+/// The innermost key under which the site's value is given. Its neighbours there
+/// say nothing of it.
+fn key_of_entry<'a>(site: Site<'a>, statement: ExprId) -> Option<&'a str> {
+    let module = &site.unit.module;
+    let holds = |value: ExprId| module.span(value).contains(site.span);
+    let mut key = None;
+    module.walk(Part::Expr(statement), |_, expr| {
+        if let Expr::Map(entries) = expr {
+            let own = entries.iter().find_map(|entry| match *entry {
+                Entry::Pair(key, value) if holds(value) => Some(site.unit.code_of(key)),
+                _ => None,
+            });
+            key = own.or(key);
+        }
+    });
+    key
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::Analyses;
+use super::focus::overlaps;
 use crate::analysis::flow::Interpreter;
 use crate::analysis::ir::{Expr, FuncId, FunctionKind, Literal, Part, Symbol};
 use crate::analysis::project::{Project, Unit, Version, has_name};
@@ -15,10 +16,11 @@ use crate::change::ChangedFile;
 const MOST_HOPS: usize = 3;
 const MOST_PARSED_BYTES: u64 = 1 << 20;
 
-/// The unchanged files that name a function that now does worse with input, or a changed pattern,
+/// The files that name a function that now does worse with input, or a changed pattern,
 /// list or switch; and so on outwards.
 pub fn affected(project: &Project<'_>, head: &Analyses<'_>) -> BTreeSet<String> {
     let side = project.side(Version::Head);
+    let mut found = BTreeSet::new();
     let mut frontier = Vec::new();
     for file in
         project.change.files.iter().filter(|file| {
@@ -38,10 +40,12 @@ pub fn affected(project: &Project<'_>, head: &Analyses<'_>) -> BTreeSet<String> 
             &analysis.handlers,
         );
         names.extend(settings);
+        // The file's own callers may have been left out.
+        found.extend((!names.is_empty()).then(|| file.path.clone()));
         frontier.push((unit, names));
     }
 
-    let mut found = BTreeSet::new();
+    let mut searched = BTreeSet::new();
     let mut bytes_left = MOST_PARSED_BYTES;
     for _ in 0..MOST_HOPS {
         let mut next = Vec::new();
@@ -58,7 +62,10 @@ pub fn affected(project: &Project<'_>, head: &Analyses<'_>) -> BTreeSet<String> 
         for (from, names) in searches {
             for path in side.files_naming(from, &names) {
                 let size = project.change.head.size(&path).unwrap_or(u64::MAX);
-                if project.lateness().is_some() || size > bytes_left || found.contains(&path) {
+                if project.lateness().is_some()
+                    || size > bytes_left
+                    || !searched.insert(path.clone())
+                {
                     continue;
                 }
                 let Some(unit) = side.unit(&path).filter(|unit| *unit != from) else {
@@ -92,17 +99,6 @@ pub fn affected(project: &Project<'_>, head: &Analyses<'_>) -> BTreeSet<String> 
 
 fn top_folder(unit: &Unit) -> &str {
     unit.path.split_once('/').map_or("", |(folder, _)| folder)
-}
-
-fn overlaps(file: &ChangedFile, unit: &Unit, id: FuncId) -> bool {
-    let lines = unit.lines(unit.module[id].span);
-    // A deletion just after a function's last line may have been its end.
-    let first = file
-        .hunks
-        .partition_point(|hunk| hunk.added.end.max(hunk.added.start + 1) <= *lines.start());
-    file.hunks
-        .get(first)
-        .is_some_and(|hunk| hunk.added.start <= lines.end() + u32::from(!hunk.removed.is_empty()))
 }
 
 fn mentions(unit: &Unit, id: FuncId, names: &[Symbol]) -> bool {

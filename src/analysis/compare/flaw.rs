@@ -7,6 +7,7 @@ use crate::analysis::checks::protections::{self, Guarded};
 use crate::analysis::checks::{credentials, purpose, siblings};
 use crate::analysis::flow::{Flow, Misuse, Note, Observed, Verdict};
 use crate::analysis::ir::{Expr, FuncId, Literal, Symbol};
+use crate::analysis::lower::{Tree, folders_above, join_path};
 use crate::analysis::project::{Side, Site, Unit, Version};
 use crate::analysis::spec::{Fix, SourceKind};
 use crate::analysis::words::{has_word, is_among, is_test_path, quoted};
@@ -51,6 +52,8 @@ pub struct Analysis<'a> {
     pub handlers: Vec<FuncId>,
     pub uses: Vec<&'a str>,
     pub stopped: Option<String>,
+    /// Functions that the change does not touch were left out.
+    pub is_partial: bool,
 }
 
 impl<'a> Analysis<'a> {
@@ -113,6 +116,7 @@ impl<'a> Analysis<'a> {
             handlers: observed.handlers.into_iter().collect(),
             uses: observed.uses.into_iter().collect(),
             stopped: observed.stopped,
+            is_partial: false,
         }
     }
 }
@@ -156,9 +160,14 @@ impl<'a> Flaw<'a> {
             format!("{what} reaches {}{through}.", flow.class.destination()),
         );
         flaw.verdict = match origin.kind {
-            SourceKind::Api if is_application || is_tooling(&source.unit.path) => flow
-                .verdict
-                .max(Verdict::Doubtful("no request is known to reach it")),
+            SourceKind::Api
+                if is_application
+                    || is_tooling(&source.unit.path)
+                    || is_private_package(side, source.unit) =>
+            {
+                flow.verdict
+                    .max(Verdict::Doubtful("no request is known to reach it"))
+            }
             _ => flow.verdict,
         };
         flaw.fix = flow.fix;
@@ -286,4 +295,16 @@ fn tokens(site: Site<'_>) -> String {
         };
     }
     tokens
+}
+
+/// Whether the nearest package manifest says that nobody installs this code.
+fn is_private_package(side: Side<'_>, unit: &Unit) -> bool {
+    let manifest = || {
+        folders_above(&unit.path).find_map(|folder| side.read(&join_path(folder, "package.json")?))
+    };
+    let is_private = |text: &str| {
+        serde_json::from_str::<serde_json::Value>(text)
+            .is_ok_and(|manifest| manifest["private"] == true)
+    };
+    unit.traits().explicit_exports && manifest().is_some_and(|text| is_private(&text))
 }

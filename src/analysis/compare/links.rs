@@ -96,7 +96,7 @@ fn uses<'a>(side: Side<'a>, user: &'a Unit, used: &Unit) -> bool {
     let runs = || {
         workers::contain(|| {
             Interpreter::new(side, user)
-                .analyse(user)
+                .analyse(user, Default::default())
                 .uses
                 .contains(used.path.as_str())
         })

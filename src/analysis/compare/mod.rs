@@ -4,6 +4,7 @@ mod callers;
 mod coverage;
 mod findings;
 mod flaw;
+mod focus;
 mod links;
 mod matching;
 mod removals;
@@ -44,26 +45,27 @@ pub fn review<'a>(project: &'a Project<'a>) -> Outcome {
     let has_base =
         code.iter().any(|file| file.base.is_some()) || !project.change.base.list("").is_empty();
 
+    let mut whole = BTreeSet::new();
     let mut head = analyse(
         head_side,
         code.iter()
             .filter(|file| file.head.is_some())
             .map(|file| file.path.as_str()),
+        &whole,
     );
     let mut base = Analyses::new();
     if has_base {
-        let mut others = callers::affected(project, &head);
+        whole = callers::affected(project, &head);
         // A flow that starts in an unchanged file may have been there before any changed file used it.
-        others.extend(
-            live(&head)
-                .filter_map(|flaw| flaw.input.as_ref())
-                .map(|input| input.source.unit.path.clone()),
-        );
-        others.retain(|path| !head.contains_key(path));
-        head.extend(analyse(head_side, others.iter().map(String::as_str)));
+        let sources = live(&head).filter_map(|flaw| Some(&flaw.input.as_ref()?.source.unit.path));
+        whole.extend(sources.filter(|path| !head.contains_key(*path)).cloned());
+        let is_due = |path: &&String| head.get(*path).is_none_or(|analysis| analysis.is_partial);
+        let again: Vec<_> = whole.iter().filter(is_due).map(String::as_str).collect();
+        head.extend(analyse(head_side, again.into_iter(), &whole));
         base = analyse(
             base_side,
             worth_comparing(project, &code, &head).into_iter(),
+            &whole,
         );
     }
 
@@ -84,8 +86,12 @@ pub fn review<'a>(project: &'a Project<'a>) -> Outcome {
     outcome
 }
 
-/// `paths` are the files' names in the head.
-fn analyse<'a, 'p>(side: Side<'a>, paths: impl Iterator<Item = &'p str>) -> Analyses<'a> {
+/// `paths` are the files' names in the head. Of those in `whole`, no function is left out.
+fn analyse<'a, 'p>(
+    side: Side<'a>,
+    paths: impl Iterator<Item = &'p str>,
+    whole: &BTreeSet<String>,
+) -> Analyses<'a> {
     let paths: Vec<_> = paths.collect();
     let batch = if paths.len() > 4 * FILES_PER_BATCH {
         FILES_PER_BATCH
@@ -97,7 +103,10 @@ fn analyse<'a, 'p>(side: Side<'a>, paths: impl Iterator<Item = &'p str>) -> Anal
         let analyses: Vec<_> = paths
             .iter()
             .filter_map(|&path| {
-                Some((path.to_owned(), analyse_file(side, path, &mut interpreter)?))
+                Some((
+                    path.to_owned(),
+                    analyse_file(side, path, whole.contains(path), &mut interpreter)?,
+                ))
             })
             .collect();
         analyses
@@ -108,6 +117,7 @@ fn analyse<'a, 'p>(side: Side<'a>, paths: impl Iterator<Item = &'p str>) -> Anal
 fn analyse_file<'a>(
     side: Side<'a>,
     path: &str,
+    is_whole: bool,
     interpreter: &mut Option<Interpreter<'a>>,
 ) -> Option<Analysis<'a>> {
     let stopped = |reason: &str| Analysis {
@@ -123,10 +133,18 @@ fn analyse_file<'a>(
             .map_or(path, ChangedFile::base_path),
     )?;
     let analysis = workers::contain(|| {
+        let left_out = file
+            .filter(|_| !is_whole)
+            .map(|file| focus::untouched(side, file, unit))
+            .unwrap_or_default();
+        let is_partial = !left_out.is_empty();
         let observed = interpreter
             .get_or_insert_with(|| Interpreter::new(side, unit))
-            .analyse(unit);
-        Analysis::of(side, unit, observed)
+            .analyse(unit, left_out);
+        Analysis {
+            is_partial,
+            ..Analysis::of(side, unit, observed)
+        }
     });
     Some(analysis.unwrap_or_else(|| {
         *interpreter = None;

@@ -5,9 +5,11 @@ use super::members::derive_all;
 use super::safety::{Proof, Safety};
 use super::taint::{Derivation, hash};
 use super::value::{Closure, Data, Kind, Target, Value};
-use crate::analysis::class::Classes;
-use crate::analysis::ir::{Arg, ArgKind, Expr, ExprId, Literal, ParamKind, Span, Symbol, symbol};
-use crate::analysis::project::{Site, last_name};
+use crate::analysis::class::{Class, Classes};
+use crate::analysis::ir::{
+    Arg, ArgKind, Expr, ExprId, Literal, ParamKind, Part, Span, Symbol, symbol,
+};
+use crate::analysis::project::{Declared, Site, last_name, root_name};
 use crate::analysis::spec::{PathId, Row};
 use crate::analysis::words::{has_word, starts_with_word};
 
@@ -21,11 +23,13 @@ const LOOKUPS: &str = "get find* load* fetch* query read* create* insert* update
     trans gettext t reverse route where first";
 /// Names of methods that only change the form of their argument.
 const TRANSFORMS: &str = "decode* encode* unescape* unquote* format* sprintf parse* to as from of append* build* concat* join* replace* \
-    resolve trim* wrap* with value* stringify dumps normali* convert* decompress*";
+    resolve trim* wrap* with value* stringify dumps normali* convert* decompress* lower* upper* capitali* title truncate* pad* substr* str string ";
 /// Words of predicates that say nothing of the content.
 const PRESENCE: &str = "exist* file dir directory empty set blank null nil none present defined undefined string array object readable writable uploaded not";
 /// Names of functions that throw unless their first argument is true.
 const ASSERTIONS: &str = "istrue isfalse checkargument checkstate invariant";
+/// Names of functions that may never return.
+pub(super) const LEAVING: &str = "abort fail* error throw raise deny redirect exit die not";
 const PREDICATES: &str =
     "is has can should exists contains includes starts* ends* equals* matches test";
 
@@ -230,6 +234,9 @@ impl<'a> Interpreter<'a> {
     }
 
     pub(super) fn eval_call(&mut self, expr: ExprId, is_used: bool) -> Value<'a> {
+        if self.is_distant(expr, is_used) {
+            return Value::unknown();
+        }
         let (function, mut call) = self.prepare_call(expr);
         if self.state.dead {
             return Value::unknown();
@@ -239,6 +246,52 @@ impl<'a> Interpreter<'a> {
             return self.call_super(&function, &mut call);
         }
         self.call(&function, &mut call, is_used)
+    }
+
+    /// Whether a call to another of the project's files can matter so little that the file is not
+    /// read: it is given nothing but clean variables and constants, and its result is unused, or is
+    /// wanted only by a summary's summary.
+    fn is_distant(&self, expr: ExprId, is_used: bool) -> bool {
+        let (unit, module) = (self.at.unit, self.module());
+        let Expr::Call { callee, args, new } = &module[expr] else {
+            return false;
+        };
+        let Some(root) = root_name(module, *callee).filter(|&root| self.local(root).is_none())
+        else {
+            return false;
+        };
+        let Some(Declared::Import(import)) = unit.declared(root) else {
+            return false;
+        };
+        let name = last_name(module, *callee).unwrap_or_default();
+        let is_component =
+            unit.traits().explicit_exports && !new && name.starts_with(char::is_uppercase);
+        let is_unwanted =
+            self.summarising > 1 || is_component || !is_used && !has_word(&name, LEAVING);
+        let package = import.module.split('.').next().unwrap_or_default();
+        if !is_unwanted || !unit.library.resolve(package.into()).is_empty() {
+            return false;
+        }
+        let mut is_inert = true;
+        for arg in args {
+            module.walk(Part::Expr(arg.value), |_, inner| {
+                is_inert &= match *inner {
+                    Expr::Name(name) => self.local(name).is_some_and(|(_, value)| {
+                        !self.carries_input(&self.state.settled(value))
+                            && value.types.is_empty()
+                            && value.targets.is_empty()
+                    }),
+                    Expr::Const(_)
+                    | Expr::Field(..)
+                    | Expr::Map(_)
+                    | Expr::List(_)
+                    | Expr::Not(_)
+                    | Expr::Concat(_) => true,
+                    _ => false,
+                };
+            });
+        }
+        is_inert
     }
 
     fn call_super(&mut self, base: &Value<'a>, call: &mut Call<'a>) -> Value<'a> {
@@ -461,8 +514,10 @@ impl<'a> Interpreter<'a> {
         let is_class = call.receiver.as_ref().is_some_and(|receiver| {
             matches!(receiver.value.targets.first(), Some(Target::Class(_)))
         });
+        let is_transform = has_word(name, TRANSFORMS)
+            && (starts_with_word(name, TRANSFORMS) || !has_word(name, LOOKUPS));
         let is_other = !call.is_new
-            && !starts_with_word(name, TRANSFORMS)
+            && !is_transform
             && (is_service || is_class || has_word(name, LOOKUPS) || name.starts_with("__"));
         for arg in &call.args {
             let mut taints = derive_all(
@@ -474,10 +529,15 @@ impl<'a> Interpreter<'a> {
             for (taint, original) in taints.iter_mut().zip(&arg.value.taints) {
                 taint.before.clone_from(&original.before);
             }
+            // An option seldom comes back as the result, and libraries that return markup escape it.
+            let is_option =
+                arg.value.kind == Kind::Map && arg.value.taints.is_empty() && !is_transform;
             for taint in &mut taints {
                 taint.marks.whole = false;
-                if is_other {
+                if is_other || is_option {
                     taint.doubt();
+                } else if !is_transform && !call.is_new && call.object().is_none() {
+                    taint.checked.doubted |= Class::Xss;
                 }
             }
             result.add_taints(taints);

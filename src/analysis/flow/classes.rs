@@ -362,11 +362,17 @@ impl<'a> Interpreter<'a> {
             .any(|name| name.types.contains(&PathId::NUMBER))
     }
 
-    pub(super) fn annotation_names(&mut self, unit: &'a Unit, annotations: &[ExprId]) -> Vec<Value<'a>> {
-        let names = annotations.iter().map(|&annotation| match unit.module[annotation] {
-            Expr::Call { callee, .. } => self.type_name(unit, callee),
-            _ => self.type_name(unit, annotation),
-        });
+    pub(super) fn annotation_names(
+        &mut self,
+        unit: &'a Unit,
+        annotations: &[ExprId],
+    ) -> Vec<Value<'a>> {
+        let names = annotations
+            .iter()
+            .map(|&annotation| match unit.module[annotation] {
+                Expr::Call { callee, .. } => self.type_name(unit, callee),
+                _ => self.type_name(unit, annotation),
+            });
         names.collect()
     }
 

@@ -90,7 +90,9 @@ impl<'a> Interpreter<'a> {
         default: Option<&Value<'a>>,
         site: Site<'a>,
     ) -> Value<'a> {
-        let found = self.index(collection, key, site);
+        let found = self
+            .index(collection, key, site)
+            .edit(|data| data.chosen_by.clear());
         let is_certain = key
             .single()
             .is_some_and(|key| collection.cell(key).is_some());

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::calls::{Call, SANITIZERS, VALIDATORS};
+use super::calls::{Call, LEAVING, SANITIZERS, VALIDATORS};
 use super::members::derive_all;
 use super::names::this_name;
 use super::taint::{Derivation, Note, Taint};
@@ -14,7 +14,7 @@ use crate::analysis::spec::PathId;
 use crate::analysis::words::has_word;
 
 /// Past this many steps for each byte of a file, only calls with input are run in place, and briefly.
-const STEPS_PER_BYTE: u64 = 4;
+const STEPS_PER_BYTE: u64 = 2;
 const MOST_CALL_DEPTH: usize = 10;
 /// For input that can at most make a lead, and for constants.
 const MOST_WEAK_CALL_DEPTH: usize = 3;
@@ -48,7 +48,7 @@ impl<'a> Interpreter<'a> {
         let result = if function.body.is_none()
             || is_stub
                 && function.kind != FunctionKind::Constructor
-                && !has_word(&function.name, "abort fail error throw raise deny redirect")
+                && !has_word(&function.name, LEAVING)
         {
             self.call_abstract(closure, call, is_used)
         } else if self.is_worth_running(closure, call) && self.can_run(closure) {
@@ -117,7 +117,7 @@ impl<'a> Interpreter<'a> {
         result
     }
 
-    fn carries_input(&self, value: &Value<'a>) -> bool {
+    pub(super) fn carries_input(&self, value: &Value<'a>) -> bool {
         value.any(&|value| {
             value.taints.iter().any(Taint::is_strong)
                 || self.library().holds_input(&value.types) && value.kind != Kind::Static
@@ -177,14 +177,18 @@ impl<'a> Interpreter<'a> {
 
     /// Whether the file has so far cost no more than its size warrants.
     fn has_steps_to_spare(&self) -> bool {
-        self.steps < STEPS_PER_CALL + STEPS_PER_BYTE * self.root.text.as_str().len() as u64
+        !self.is_probing
+            && !self.root.is_minified()
+            && self.steps < STEPS_PER_CALL + STEPS_PER_BYTE * self.root.text.as_str().len() as u64
     }
 
     pub(super) fn can_run(&mut self, closure: &Closure<'a>) -> bool {
         // Every call in the function under analysis gets steps of its own, so padding hides nothing.
         if self.stack.len() <= 1 && self.asking == 0 {
             self.calls_end = self.steps
-                + if self.has_steps_to_spare() {
+                + if self.is_probing && self.steps > STEPS_PER_CALL / 5 {
+                    0
+                } else if self.has_steps_to_spare() {
                     STEPS_PER_CALL
                 } else {
                     STEPS_PER_CALL / 25
@@ -192,7 +196,12 @@ impl<'a> Interpreter<'a> {
         }
         self.steps < self.calls_end
             && self.recursion < super::MOST_RECURSION / 2
-            && self.stack.len() < MOST_CALL_DEPTH
+            && self.stack.len()
+                < if self.is_probing {
+                    MOST_CALL_DEPTH / 2
+                } else {
+                    MOST_CALL_DEPTH
+                }
             && self
                 .stack
                 .iter()

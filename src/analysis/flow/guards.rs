@@ -33,6 +33,7 @@ impl<'a> Interpreter<'a> {
             Some(false) => return self.state.leave(),
             None => {}
         }
+        self.steps += self.state.cost();
         let mut failed = self.state.clone();
         if test.proof.is_some() || !test.taints.is_empty() {
             let proof = self.proof_of(

@@ -4,7 +4,7 @@ use super::Interpreter;
 use super::calls::Call;
 use super::observed::Flow;
 use super::safety::Chars;
-use super::taint::{Taint, hash};
+use super::taint::{Derivation, Taint, hash};
 use super::value::{HOLE, Kind, Value};
 use crate::analysis::class::Class;
 use crate::analysis::ir::{Literal, Symbol, symbol};
@@ -129,7 +129,14 @@ impl<'a> Interpreter<'a> {
         {
             let mut key = taint.clone();
             key.marks.structured = true;
-            let verdict = if key.before.is_some() {
+            // A library walks a path or merges a tree by repeating; `counts[a][b] = 1` is a table.
+            let is_walked = key.origin.lineage().any(|origin| {
+                origin.step == Derivation::Element
+                    || matches!(origin.step, Derivation::Through(name) if &*name == "split")
+            });
+            let is_table =
+                key.origin.kind != SourceKind::Remote && !(is_walked && is_plain_variable(site));
+            let verdict = if key.before.is_some() || is_table {
                 Verdict::Harmless
             } else {
                 judge(Class::Prototype, &key)
@@ -184,7 +191,12 @@ fn exposed<'a>(value: &Value<'a>, class: Class, form: Form) -> Vec<Taint<'a>> {
         }
         // Spliced into a filter's JSON, text can add operators too.
         Class::NoSql
-            if form == Form::Text && value.kind == Kind::Text && value.text.as_ref().is_some_and(|text| text.contains(['{', '='])) =>
+            if form == Form::Text
+                && value.kind == Kind::Text
+                && value
+                    .text
+                    .as_ref()
+                    .is_some_and(|text| text.contains(['{', '='])) =>
         {
             value
                 .map_taints(&|taint| taint.marks.structured = true)
@@ -245,6 +257,9 @@ fn in_argv<'a>(values: &[Value<'a>]) -> Vec<(Taint<'a>, Verdict)> {
             )
         })
     };
+    let is_unordered = values.first().is_some_and(|list| {
+        list.kind == Kind::List && list.cells.is_empty() && list.taints.is_empty()
+    });
     let mut exposed = Vec::new();
     for (position, word) in words.iter().enumerate() {
         let earlier = &words[..position];
@@ -257,6 +272,9 @@ fn in_argv<'a>(values: &[Value<'a>]) -> Vec<(Taint<'a>, Verdict)> {
         for taint in word.deep_taints() {
             let limit = match taint.before.as_deref() {
                 _ if is_script => Verdict::Flaw,
+                _ if position == 0 && is_unordered => {
+                    Verdict::Doubtful("it is in a list of arguments whose order is unknown")
+                }
                 None if position == 0 => Verdict::Flaw,
                 Some(before)
                     if position == 0
@@ -328,6 +346,12 @@ fn in_context(class: Class, taint: &Taint<'_>) -> Verdict {
     let lacks_quote =
         quote.is_some_and(|quote| absent.has(Chars::of(if quote == '"' { "\"" } else { "'" })));
     if class == Class::Xss {
+        // A URL that is known to stay on a chosen host has no scheme of the client's.
+        let absent = if taint.safety().doubted.has(Class::Redirect) {
+            absent | Chars::of(":")
+        } else {
+            absent
+        };
         return in_html(
             before,
             is_escaped(Context::Html) || is_escaped(Context::Quoted),
@@ -444,4 +468,13 @@ fn in_html(before: &str, is_escaped: bool, absent: Chars) -> Verdict {
     Verdict::flaw_if(
         is_code || !is_escaped && !absent.has(Chars::of(if quote == '"' { "\"" } else { "'" })),
     )
+}
+
+/// Whether the assignment writes one key of a variable, as `node[key] = value` does.
+fn is_plain_variable(assignment: Site<'_>) -> bool {
+    assignment
+        .code()
+        .split('=')
+        .next()
+        .is_some_and(|target| !target.contains("]["))
 }

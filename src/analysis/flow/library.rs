@@ -530,7 +530,7 @@ impl<'a> Interpreter<'a> {
             &Call::with_args(call.site, call.name, args.into_iter().chain(unknown)),
         );
         let result = self.state.resolved(&result);
-        self.join(skipped);
+        self.state.join(skipped);
         result
     }
 }

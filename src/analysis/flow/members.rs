@@ -7,7 +7,7 @@ use super::safety::{Proof, Safety};
 use super::taint::{Derivation, Taint, hash};
 use super::value::{Closure, Data, Kind, Target, Value};
 use crate::analysis::class::{Class, Classes};
-use crate::analysis::ir::{ExprId, FunctionKind, Literal, Symbol};
+use crate::analysis::ir::{ExprId, FunctionKind, Literal, Symbol, symbol};
 use crate::analysis::project::Site;
 use crate::analysis::spec::{Op, PathId, Row, Segment, Source, SourceKind};
 
@@ -406,7 +406,9 @@ impl<'a> Interpreter<'a> {
         if key.taints.is_empty() || object.kind == Kind::List || !object.taints.is_empty() {
             return value;
         }
-        let chosen_by = if self.at.unit.traits().prototypes {
+        let chosen_by = if self.at.unit.traits().prototypes
+            && !object.flags.contains(&symbol!("no-prototype"))
+        {
             self.state.resolved(key).taints.clone()
         } else {
             Vec::new()

@@ -29,6 +29,7 @@ mod slots;
 mod state;
 mod statements;
 mod strings;
+mod table;
 mod taint;
 mod value;
 
@@ -125,6 +126,7 @@ pub struct Interpreter<'a> {
     names_used: FxHashMap<(u32, FuncId), Rc<[Symbol]>>,
     /// The root's functions that have been analysed in their own right.
     analysed: FxHashSet<FuncId>,
+    left_out: FxHashSet<FuncId>,
     /// The functions that the root exports.
     exported: FxHashSet<FuncId>,
     /// The handlers that have run, with the call that registered each.
@@ -138,6 +140,8 @@ pub struct Interpreter<'a> {
     looping: u8,
     /// Set in loops too deep to repeat, where a constant may be stale.
     distrusts_constants: bool,
+    /// Set while only a function's behaviour is wanted, which is worth few steps.
+    is_probing: bool,
     /// How often input met something that the analysis cannot judge.
     unjudged: u32,
     steps: u64,
@@ -165,6 +169,8 @@ impl<'a> Interpreter<'a> {
             answers: FxHashMap::default(),
             classes: FxHashMap::default(),
             analysed: FxHashSet::default(),
+            left_out: FxHashSet::default(),
+            is_probing: false,
             exported: FxHashSet::default(),
             registered: FxHashSet::default(),
             resolutions: Vec::new(),

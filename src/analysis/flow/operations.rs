@@ -200,9 +200,9 @@ impl<'a> Interpreter<'a> {
                 this.run(&unit.module.body)
             });
             self.including -= 1;
-            self.join(included.returned.0);
+            self.state.join(included.returned.0);
             if !results.is_empty() {
-                self.join(ends);
+                self.state.join(ends);
             }
             results.push(included.returned.1);
         }

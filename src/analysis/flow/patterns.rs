@@ -113,7 +113,11 @@ impl<'a> Interpreter<'a> {
                 let at_start = op != Op::MatchesPart || regex.is_anchored_at_start();
                 let is_whole = op == Op::MatchesWhole || at_start && regex.is_anchored_at_end();
                 let of_url = match regex.literal_prefix() {
-                    prefix if at_start && fixes_host(&prefix, Class::Redirect) == Some(true) => {
+                    prefix
+                        if at_start
+                            && (fixes_host(&prefix, Class::Redirect) == Some(true)
+                                || prefix == "/" && regex.has_single_leading_slash()) =>
+                    {
                         Safety::proving(URLS)
                     }
                     _ if at_start

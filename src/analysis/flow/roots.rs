@@ -1,5 +1,7 @@
 //! Analysing a file: its top-level code, then each of its functions in its own right.
 
+use rustc_hash::FxHashSet;
+
 use super::entries::Handler;
 use super::observed::Observed;
 use super::state::State;
@@ -7,13 +9,15 @@ use super::taint::{Taint, hash};
 use super::value::{ClassRef, Closure, Kind, Value};
 use super::{Activation, Interpreter, module_frame};
 use crate::analysis::ir::{Export, Expr, FuncId, FunctionKind, Part, Symbol, symbol};
-use crate::analysis::project::{Site, Unit};
+use crate::analysis::project::{Declared, Site, Unit};
 use crate::analysis::spec::SourceKind;
-use crate::analysis::words::is_test_path;
+use crate::analysis::words::{is_test_path, starts_with_word};
 
 impl<'a> Interpreter<'a> {
-    pub fn analyse(&mut self, unit: &'a Unit) -> Observed<'a> {
+    /// The bodies of the functions in `left_out` run only when another calls them.
+    pub fn analyse(&mut self, unit: &'a Unit, left_out: FxHashSet<FuncId>) -> Observed<'a> {
         self.start(unit);
+        self.left_out = left_out;
         self.run(&unit.module.body);
         self.analyse_created();
         for (id, _) in unit.module.classes() {
@@ -30,7 +34,10 @@ impl<'a> Interpreter<'a> {
             (function.span.start, std::cmp::Reverse(function.span.end))
         });
         for (id, _) in functions {
-            if !self.analysed.contains(&id) {
+            let outermost = std::iter::successors(Some(id), |&id| unit.module[id].parent).last();
+            if !self.analysed.contains(&id)
+                && outermost.is_none_or(|outer| outer == id || !self.left_out.contains(&outer))
+            {
                 self.state = State::default();
                 self.analyse_function(&Closure::plain(unit, id), Handler::default());
             }
@@ -53,7 +60,6 @@ impl<'a> Interpreter<'a> {
 
     /// A field's initialiser may be a flaw, and its name a framework's setting.
     fn check_fields(&mut self, class: ClassRef<'a>) {
-        
         class
             .class()
             .decorators
@@ -109,6 +115,12 @@ impl<'a> Interpreter<'a> {
             this.state
                 .flags
                 .extend(handler.is_validated.then_some(symbol!("validated")));
+            if is_own && this.left_out.contains(&closure.id) {
+                return this
+                    .observed
+                    .handlers
+                    .extend((!handler.entries.is_empty()).then_some(closure.id));
+            }
             let closure = this.with_receiver(closure);
             let params = this.outside_params(&closure, &handler);
             this.activate(
@@ -166,6 +178,16 @@ impl<'a> Interpreter<'a> {
                     Kind::Unknown | Kind::Text | Kind::List | Kind::Map
                 ) && !param.has_library_type()
             }) {
+                // Other programmers keep to an annotation, although a client need not.
+                let annotation = closure
+                    .unit
+                    .code(closure.function().params[position].span)
+                    .split_once(':');
+                if annotation
+                    .is_some_and(|(_, ty)| starts_with_word(ty, "number boolean bigint date"))
+                {
+                    continue;
+                }
                 *param = as_parameter(param, closure, position, SourceKind::Api);
             }
         }
@@ -206,18 +228,14 @@ pub(super) fn as_parameter<'a>(
 }
 
 /// The functions that a module's exports are or hold, directly or through its top-level names.
-fn exported_functions(unit: &Unit) -> rustc_hash::FxHashSet<FuncId> {
-    use crate::analysis::project::Declared;
+fn exported_functions(unit: &Unit) -> FxHashSet<FuncId> {
     let module = &unit.module;
     let mut pending: Vec<_> = module
         .exports
         .iter()
         .map(|(Export::Named(_, expr) | Export::Whole(expr))| *expr)
         .collect();
-    let (mut functions, mut names) = (
-        rustc_hash::FxHashSet::default(),
-        rustc_hash::FxHashSet::default(),
-    );
+    let (mut functions, mut names) = (FxHashSet::default(), FxHashSet::default());
     while let Some(expr) = pending.pop() {
         module.walk(Part::Expr(expr), |_, expr| {
             let declared = match *expr {

@@ -2,14 +2,13 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
-
 use super::safety::{Fact, Proof, add_facts, common_facts};
+use super::table::Table;
 use super::value::{Kind, Value, extend_once};
 use crate::analysis::ir::Symbol;
 
 pub type FrameId = u32;
-pub type Variables<'a> = Rc<FxHashMap<Symbol, Value<'a>>>;
+pub type Variables<'a> = Table<Symbol, Value<'a>>;
 
 /// The variables that a closure can see. While their frame lives, the state's are newer.
 pub struct Scope<'a> {
@@ -28,8 +27,8 @@ struct Changed<'a> {
 #[derive(Clone, Default)]
 pub struct State<'a> {
     frames: Vec<(FrameId, Variables<'a>)>,
-    changed: Rc<FxHashMap<u32, Changed<'a>>>,
-    facts: Rc<Vec<Fact<'a>>>,
+    changed: Table<u32, Changed<'a>>,
+    facts: Option<Rc<Vec<Fact<'a>>>>,
     /// What `[[state]]` rows set for the whole request.
     pub flags: Vec<Symbol>,
     /// No path leads here.
@@ -58,7 +57,7 @@ impl<'a> State<'a> {
     }
 
     pub fn get(&self, frame: FrameId, name: Symbol) -> Option<&Value<'a>> {
-        self.frame(frame)?.get(&name)
+        self.frame(frame)?.get(name)
     }
 
     /// A variable that a closure sees, and the frame that holds it.
@@ -72,7 +71,7 @@ impl<'a> State<'a> {
             Some((
                 scope.frame,
                 self.get(scope.frame, name)
-                    .or_else(|| scope.variables.get(&name))?,
+                    .or_else(|| scope.variables.get(name))?,
             ))
         })
     }
@@ -86,41 +85,42 @@ impl<'a> State<'a> {
                 self.frames.push((frame, Variables::default()));
                 self.frames.len() - 1
             });
-        Rc::make_mut(&mut self.frames[index].1).insert(name, value);
+        self.frames[index].1.insert(name, value);
     }
 
     pub fn drop_frame(&mut self, id: FrameId) {
         self.frames.retain(|(own, _)| *own != id);
     }
 
-    /// Roughly what a join costs.
-    pub fn size(&self) -> usize {
-        self.frames
+    /// Roughly what a branch and its join cost, in steps.
+    pub fn cost(&self) -> u64 {
+        (self
+            .frames
             .last()
-            .map_or(0, |(_, variables)| variables.len())
-            + self.changed.len()
+            .map_or(0, |(_, variables)| variables.cost())
+            + self.changed.cost()) as u64
+            / 8
     }
 
     pub fn facts(&self) -> &[Fact<'a>] {
-        &self.facts
+        self.facts.as_deref().map_or(&[], Vec::as_slice)
     }
 
     pub fn learn(&mut self, facts: &[Fact<'a>]) {
         if !facts.is_empty() {
-            add_facts(Rc::make_mut(&mut self.facts), facts);
+            add_facts(Rc::make_mut(self.facts.get_or_insert_default()), facts);
         }
     }
 
     /// Makes `latest` what every alias of `original` sees.
     pub fn record(&mut self, original: &Value<'a>, latest: Value<'a>) {
-        let fresh = || Changed {
-            original: original.clone(),
-            latest: original.clone(),
-        };
-        Rc::make_mut(&mut self.changed)
-            .entry(original.id)
-            .or_insert_with(fresh)
-            .latest = latest;
+        let original = self
+            .changed
+            .get(original.id)
+            .map_or(original, |changed| &changed.original)
+            .clone();
+        self.changed
+            .insert(original.id, Changed { original, latest });
     }
 
     /// The latest version of an object.
@@ -129,7 +129,7 @@ impl<'a> State<'a> {
             0 => value.clone(),
             id => self
                 .changed
-                .get(&id)
+                .get(id)
                 .map_or(value, |changed| &changed.latest)
                 .clone(),
         }
@@ -173,7 +173,7 @@ impl<'a> State<'a> {
 
     /// The value as it is on this path alone: settled, and knowing what the path's checks showed.
     pub fn resolved(&self, value: &Value<'a>) -> Value<'a> {
-        informed(self.settled(value), &self.facts)
+        informed(self.settled(value), self.facts())
     }
 
     /// Adds the paths that lead to `other`.
@@ -207,15 +207,24 @@ impl<'a> State<'a> {
             return false;
         }
         let has_news = end.frames.iter().any(|(id, variables)| {
-            let is_news = |own: &Variables<'a>| {
-                let differs = |(name, value): (&Symbol, &Value<'a>)| {
-                    own.get(name)
-                        .is_some_and(|own| !self.latest(own).covers(&end.latest(value)))
-                };
-                variables.iter().any(differs)
-            };
-            self.frame(*id).is_some_and(is_news)
-        });
+            let changes = self
+                .frame(*id)
+                .map(|own| own.compare(variables))
+                .unwrap_or_default();
+            changes
+                .into_iter()
+                .filter_map(|(_, old, new)| old.zip(new))
+                .any(|(old, new)| !self.latest(old).covers(&end.latest(new)))
+        }) || self
+            .changed
+            .compare(&end.changed)
+            .into_iter()
+            .any(|(_, old, new)| {
+                new.is_some_and(|new| {
+                    !old.map_or(&new.original, |old| &old.latest)
+                        .covers(&new.latest)
+                })
+            });
         self.join_with(end, None, true);
         has_news
     }
@@ -235,48 +244,40 @@ impl<'a> State<'a> {
         }
         let own = self.clone();
         let meeting = Meeting::new(&own, &other, widens);
-        if !Rc::ptr_eq(&own.facts, &other.facts) {
-            self.facts = Rc::new(common_facts(&own.facts, &other.facts));
+        if !std::ptr::eq(own.facts(), other.facts()) {
+            self.facts = Some(Rc::new(common_facts(own.facts(), other.facts())));
         }
         extend_once(&mut self.flags, &other.flags, 32);
 
-        for (id, variables) in &other.frames {
-            if own.frame(*id).is_none() {
-                self.frames.push((*id, Variables::default()));
-            } else if own.frame(*id).is_some_and(|own| Rc::ptr_eq(own, variables)) {
-                continue;
-            }
-            for (&name, value) in variables.iter() {
-                match own.get(*id, name) {
-                    Some(own) if own.is(value) => {}
-                    Some(own) => self.set(*id, name, meeting.join(own, value)),
-                    None => self.set(*id, name, meeting.alone(1, value)),
-                }
-            }
-        }
-        for (id, variables) in &own.frames {
-            if other
-                .frame(*id)
-                .is_none_or(|others| !Rc::ptr_eq(others, variables))
+        let none = Variables::default();
+        let only_others = other
+            .frames
+            .iter()
+            .filter(|(id, _)| own.frame(*id).is_none());
+        for &(id, _) in own.frames.iter().chain(only_others) {
+            for (name, left, right) in own
+                .frame(id)
+                .unwrap_or(&none)
+                .compare(other.frame(id).unwrap_or(&none))
             {
-                for (&name, value) in variables
-                    .iter()
-                    .filter(|(name, _)| other.get(*id, **name).is_none())
-                {
-                    self.set(*id, name, meeting.alone(0, value));
+                match (left, right) {
+                    (Some(left), Some(right)) if !left.is(right) => {
+                        self.set(id, name, meeting.join(left, right))
+                    }
+                    (Some(only), None) => self.set(id, name, meeting.alone(0, only)),
+                    (None, Some(only)) => self.set(id, name, meeting.alone(1, only)),
+                    _ => {}
                 }
             }
         }
-        if !Rc::ptr_eq(&own.changed, &other.changed) {
-            let only_others = other
-                .changed
-                .iter()
-                .filter(|(id, _)| !own.changed.contains_key(id));
-            for (_, Changed { original, .. }) in own.changed.iter().chain(only_others) {
-                let (left, right) = (own.latest(original), other.latest(original));
-                if !left.is(&right) {
-                    self.record(original, meeting.join(&left, &right));
-                }
+        for (_, left, right) in own.changed.compare(&other.changed) {
+            let Some(Changed { original, .. }) = left.or(right) else {
+                continue;
+            };
+            let [left, right] =
+                [left, right].map(|side| side.map_or(original, |changed| &changed.latest));
+            if !left.is(right) {
+                self.record(original, meeting.join(left, right));
             }
         }
         values.map(|(own, others)| meeting.join(own, others))
@@ -307,16 +308,16 @@ struct Meeting<'s, 'a> {
 impl<'s, 'a> Meeting<'s, 'a> {
     fn new(left: &'s State<'a>, right: &'s State<'a>, widens: bool) -> Self {
         let lost = |own: &State<'a>, other: &State<'a>| {
-            if Rc::ptr_eq(&own.facts, &other.facts) {
+            if std::ptr::eq(own.facts(), other.facts()) {
                 return Vec::new();
             }
             let is_kept = |fact: &Fact<'a>| {
                 other
-                    .facts
+                    .facts()
                     .iter()
                     .any(|kept| kept.token == fact.token && kept.safety.covers(fact.safety))
             };
-            own.facts
+            own.facts()
                 .iter()
                 .filter(|fact| !is_kept(fact))
                 .copied()

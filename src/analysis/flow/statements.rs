@@ -53,11 +53,6 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    pub(super) fn join(&mut self, other: State<'a>) {
-        self.steps += self.state.size() as u64 / 4;
-        self.state.join(other);
-    }
-
     fn run_statement(&mut self, stmt: &'a Stmt) {
         match stmt {
             Stmt::Eval(expr) => self.eval_for_effect(*expr),
@@ -149,7 +144,6 @@ impl<'a> Interpreter<'a> {
             let value = self.eval(*test);
             let failed = self.branch(&value);
             self.run_inner(then);
-            self.steps += self.state.size() as u64 / 4;
             ends.join(std::mem::replace(&mut self.state, failed));
             match otherwise.as_slice() {
                 [next @ Stmt::If { .. }] if !self.state.dead => stmt = next,
@@ -190,7 +184,7 @@ impl<'a> Interpreter<'a> {
                 .exits
                 .last_mut()
                 .map_or_else(State::dead, |exits| exits.continued.leave());
-            self.join(continued);
+            self.state.join(continued);
             self.run(step);
             let end = self.state.leave();
             let (ran, has_news) = (!end.dead, start.widen(end));
@@ -210,7 +204,7 @@ impl<'a> Interpreter<'a> {
 
     fn end_exits(&mut self) {
         if let Some(exits) = self.at.exits.pop() {
-            self.join(exits.broken);
+            self.state.join(exits.broken);
         }
     }
 
@@ -238,20 +232,19 @@ impl<'a> Interpreter<'a> {
             continued: State::dead(),
         });
         for (case, start) in cases.iter().zip(starts) {
-            self.join(start);
+            self.state.join(start);
             self.run_inner(&case.body);
             if !case.falls_through {
                 ends.join(self.state.leave());
             }
         }
-        self.join(ends);
+        self.state.join(ends);
         self.end_exits();
     }
 
     fn run_try(&mut self, body: &'a [Stmt], catches: &'a [Catch], finally: &'a [Stmt]) {
         self.at.throwing.push(State::dead());
         for stmt in body {
-            self.steps += self.state.size() as u64 / 4;
             self.at
                 .throwing
                 .last_mut()
@@ -267,7 +260,7 @@ impl<'a> Interpreter<'a> {
                 self.state.set(self.at.frame, name, error);
             }
             self.run_inner(&catch.body);
-            self.join(ends);
+            self.state.join(ends);
         }
         if self.state.dead && !finally.is_empty() {
             self.state = thrown;

@@ -78,6 +78,8 @@ pub struct Traits {
     /// Packages whose members need no import, such as `java.lang`. A name that nothing declares is
     /// always looked up at the root of the specs too.
     pub prelude: &'static [&'static str],
+    /// Whether the grammar reports an error at this node although the code is valid and none of it is lost.
+    pub excuses: fn(Node<'_>, text: &str) -> bool,
 }
 
 impl Traits {
@@ -97,6 +99,7 @@ impl Traits {
         backtracks: false,
         delimited_patterns: false,
         prelude: &[],
+        excuses: |_, _| false,
     };
 }
 

@@ -38,7 +38,7 @@ pub fn lower(language: &Language, tree: &Tree, text: &str) -> Module {
     (language.lower)(&mut builder, tree.root_node());
     let mut module = builder.finish();
     module.gaps.extend(
-        damage(tree.root_node())
+        damage(language, tree.root_node(), text)
             .into_iter()
             .map(|span| (span, GapKind::Syntax)),
     );
@@ -60,12 +60,12 @@ fn readable(bytes: &[u8]) -> Cow<'_, [u8]> {
 }
 
 /// The outermost nodes that the grammar could not read or had to make up.
-fn damage(root: Node<'_>) -> Vec<Span> {
+fn damage(language: &Language, root: Node<'_>, text: &str) -> Vec<Span> {
     let mut spans = Vec::new();
     let mut pending = vec![root];
     while let Some(node) = pending.pop() {
         if node.is_error() || node.is_missing() {
-            spans.push(node.into());
+            spans.extend((!(language.traits.excuses)(node, text)).then(|| Span::from(node)));
         } else if node.has_error() {
             pending.extend(node.children(&mut node.walk()));
         }
