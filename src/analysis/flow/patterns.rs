@@ -140,7 +140,15 @@ impl<'a> Interpreter<'a> {
                 }
             }
             None => {
-                proof.if_true = facts(Safety::doubting(Classes::ALL));
+                // Whatever it means, a pattern that may match anywhere says nothing of the rest.
+                let is_unanchored = op == Op::MatchesPart
+                    && pattern
+                        .text
+                        .as_deref()
+                        .is_some_and(|text| !text.contains(['^', '\0']) && !text.contains("\\A"));
+                if !is_unanchored {
+                    proof.if_true = facts(Safety::doubting(Classes::ALL));
+                }
                 groups.iter_mut().for_each(super::taint::Taint::doubt);
                 self.unjudged += 1;
             }

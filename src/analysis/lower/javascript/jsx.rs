@@ -42,7 +42,15 @@ impl Lowering<'_, '_> {
             }
         }
         let mut children = self.jsx_children(node);
-        if let Some(component) = self.b.child(tag, "name").filter(|_| is_component) {
+        // A component that is given only literals and elements receives no input, so its file
+        // need not be read.
+        let passes_values =
+            self.b.text(tag).contains('{') || self.b.has_token(node, "jsx_expression");
+        if let Some(component) = self
+            .b
+            .child(tag, "name")
+            .filter(|_| is_component && passes_values)
+        {
             let content = match children[..] {
                 [] => None,
                 [only] => Some(only),

@@ -5,6 +5,7 @@
 
 mod calls;
 mod classes;
+mod damage;
 mod expressions;
 mod functions;
 mod jsx;
@@ -42,6 +43,7 @@ pub static LANGUAGE: Language = Language {
         explicit_exports: true,
         prototypes: true,
         backtracks: true,
+        excuses: damage::is_harmless,
         ..Traits::PLAIN
     },
 };
