@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashSet;
 
-use super::calls::{Call, LEAVING, SANITIZERS, VALIDATORS};
+use super::calls::{Call, LEAVING};
 use super::members::derive_all;
 use super::names::this_name;
 use super::taint::{Derivation, Note, Taint};
+use super::unknown::{SANITIZERS, VALIDATORS};
 use super::value::{Closure, Data, Kind, Target, Value};
 use super::{Activation, Interpreter, Question, STEPS_PER_CALL};
 use crate::analysis::ir::{Expr, FunctionKind, Literal, ParamKind, Stmt, Symbol};

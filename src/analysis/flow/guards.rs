@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use super::Interpreter;
-use super::judge::fixes_host;
+use super::context::fixes_host;
 use super::safety::{Chars, Fact, Proof, Safety, add_facts};
 use super::state::State;
 use super::taint::{Derivation, Taint};

@@ -4,18 +4,15 @@ use std::rc::Rc;
 
 use super::Interpreter;
 use super::calls::{Argument, Call};
-use super::entries::Handler;
 use super::members::{derive_all, kind_of};
 use super::observed::Misuse;
 use super::safety::{Chars, Proof, Safety};
 use super::taint::{Derivation, Taint, hash};
-use super::value::{Closure, Kind, Target, Value, extend_once};
+use super::value::{Kind, Value, extend_once};
 use crate::analysis::class::{Class, Classes};
 use crate::analysis::ir::{Literal, Symbol, symbol};
 use crate::analysis::lower::Sharing;
-use crate::analysis::spec::{
-    self, CallbackParam, CallbackResult, Mark, Operand, Passing, PathId, Row, Segment, Slot,
-};
+use crate::analysis::spec::{self, Mark, Operand, Passing, PathId, Row, Segment, Slot};
 
 /// The sinks whose errors tell of the system's insides.
 const SYSTEM: Classes = Classes::of(&[
@@ -361,177 +358,6 @@ impl<'a> Interpreter<'a> {
             self.write_to(target, flagged(self.state.latest(&target.value)));
         }
         call.result = call.result.take().map(flagged);
-    }
-
-    fn run_callbacks(&mut self, rows: &[(PathId, Row)], call: &mut Call<'a>) {
-        let outer_flags = self.state.flags.len();
-        let mut is_described = false;
-        for &(_, row) in rows {
-            if let Row::Middleware(row) = row {
-                self.add_middleware(row, call);
-            }
-        }
-        for &(_, row) in rows {
-            match row {
-                Row::Callback(row) => self.run_described_callback(row, call),
-                Row::Registration(entry) => self.register(entry, call),
-                _ => {}
-            }
-            is_described |= matches!(row, Row::Callback(_) | Row::Registration(_))
-                || matches!(row, Row::Operation(_)) && !call.is_guess;
-        }
-        let closures: Vec<_> = call
-            .args
-            .iter()
-            .flat_map(|arg| std::iter::once(&arg.value).chain(arg.value.children()))
-            .flat_map(|value| value.closures())
-            .cloned()
-            .collect();
-        // Middleware that comes with callbacks applies to them alone.
-        let is_scoped = !closures.is_empty()
-            && rows
-                .iter()
-                .any(|(_, row)| matches!(row, Row::Middleware(row) if row.on.is_none()));
-        for closure in closures
-            .iter()
-            .filter(|closure| {
-                !is_described && self.asking == 0 && call.site.contains(closure.site())
-            })
-            .collect::<Vec<_>>()
-        {
-            let given = call
-                .object()
-                .filter(|object| !object.value.taints.is_empty())
-                .map(|object| self.element(&object.value, call.site));
-            self.run_callback(closure, given.into_iter().collect(), call);
-        }
-        if is_scoped {
-            self.state.flags.truncate(outer_flags);
-        }
-    }
-
-    fn run_described_callback(&mut self, row: &'static spec::Callback, call: &mut Call<'a>) {
-        let resolves = row
-            .params
-            .iter()
-            .any(|param| matches!(param, CallbackParam::Resolve));
-        if self.asking > 0 && row.result.is_none() && !resolves {
-            return;
-        }
-        self.resolutions.push(None);
-        let (mut results, mut tested) = (Vec::new(), None);
-        for function in self.pick_values(&row.arg, call) {
-            let function = self.callable(function, call.site);
-            let names = function
-                .closures()
-                .next()
-                .map(|closure| &closure.function().params[..])
-                .unwrap_or_default();
-            let mut args = Vec::new();
-            for (position, param) in row.params.iter().enumerate() {
-                args.push(match param {
-                    CallbackParam::From(slot) => {
-                        Value::join_all(self.pick_values(slot, call)).unwrap_or_default()
-                    }
-                    CallbackParam::Resolve => {
-                        Value::target(Target::Resolve(self.resolutions.len() - 1))
-                    }
-                    CallbackParam::Holds(binding) => {
-                        let site = names.get(position).zip(function.closures().next()).map(
-                            |(param, closure)| crate::analysis::project::Site {
-                                unit: closure.unit,
-                                span: param.span,
-                            },
-                        );
-                        self.bound_to(
-                            binding,
-                            Value::unknown(),
-                            call.name,
-                            site.unwrap_or(call.site),
-                            self.at.function,
-                        )
-                    }
-                });
-            }
-            tested = tested.or(args.first().cloned());
-            let first = function.closures().next().cloned();
-            results.push(match first {
-                Some(closure) => self.run_callback(&closure, args, call),
-                None if row.result.is_some() => self.call(
-                    &function,
-                    &mut Call::with_args(call.site, call.name, args.into_iter().take(1)),
-                    true,
-                ),
-                None => continue,
-            });
-        }
-        let resolved = self.resolutions.pop().flatten();
-        let value = match (row.result, Value::join_all(results)) {
-            (Some(CallbackResult::Value), Some(result)) => Some(result),
-            (Some(CallbackResult::List), Some(result)) => Some(Value::list_of(result.widened())),
-            (Some(CallbackResult::Test), Some(result)) => {
-                Some(Value::test(self.proof_of(&result, call.site)))
-            }
-            (Some(CallbackResult::Kept), result) => {
-                let facts = result
-                    .map(|result| self.proof_of(&result, call.site).if_true)
-                    .unwrap_or_default();
-                tested.map(|item| Value::list_of(item.map_taints(&|taint| taint.learn(&facts))))
-            }
-            _ => resolved,
-        };
-        if let Some(value) = value {
-            let types = call
-                .result
-                .as_ref()
-                .map(|result| result.types.clone())
-                .unwrap_or_default();
-            call.result = Some(if value.kind == Kind::Unknown {
-                value.edit(|data| data.add_types(&types))
-            } else {
-                value
-            });
-        }
-    }
-
-    /// Runs a function that the library may or may not call.
-    pub(super) fn run_callback(
-        &mut self,
-        closure: &Closure<'a>,
-        args: Vec<Value<'a>>,
-        call: &Call<'a>,
-    ) -> Value<'a> {
-        let is_inline = call.site.contains(closure.site());
-        if self.state.dead
-            || !self.can_run(closure)
-            || !is_inline
-                && closure.scope.is_none()
-                && !args.iter().any(Value::is_tainted)
-                && closure.unit != self.root
-        {
-            return Value::unknown();
-        }
-        if is_inline && self.asking == 0 && closure.unit == self.root {
-            if !args
-                .iter()
-                .any(|arg| arg.has_request_input() || arg.has_library_type())
-                && self.is_handler(closure)
-            {
-                self.analyse_function(closure, Handler::default());
-                return Value::unknown();
-            }
-            self.analysed.insert(closure.id);
-        }
-        let skipped = self.state.clone();
-        let unknown = std::iter::repeat_with(Value::unknown)
-            .take(closure.function().params.len().saturating_sub(args.len()));
-        let result = self.run_in_place(
-            closure,
-            &Call::with_args(call.site, call.name, args.into_iter().chain(unknown)),
-        );
-        let result = self.state.resolved(&result);
-        self.state.join(skipped);
-        result
     }
 }
 

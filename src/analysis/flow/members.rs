@@ -3,11 +3,11 @@
 use super::Interpreter;
 use super::calls::{Argument, Call};
 use super::names::dotted;
-use super::safety::{Proof, Safety};
+use super::safety::Safety;
 use super::taint::{Derivation, Taint, hash};
 use super::value::{Closure, Data, Kind, Target, Value};
 use crate::analysis::class::{Class, Classes};
-use crate::analysis::ir::{ExprId, FunctionKind, Literal, Symbol, symbol};
+use crate::analysis::ir::{ExprId, FunctionKind, Symbol};
 use crate::analysis::project::Site;
 use crate::analysis::spec::{Op, PathId, Row, Segment, Source, SourceKind};
 
@@ -294,7 +294,12 @@ impl<'a> Interpreter<'a> {
     }
 
     /// A member, whose functions now have `object` as their receiver.
-    fn bound(&self, member: Value<'a>, object: &Value<'a>, types: &[PathId]) -> Value<'a> {
+    pub(super) fn bound(
+        &self,
+        member: Value<'a>,
+        object: &Value<'a>,
+        types: &[PathId],
+    ) -> Value<'a> {
         let takes_receiver = |closure: &Closure<'a>| {
             closure.this.is_none() && !matches!(closure.function().kind, FunctionKind::StaticMethod)
         };
@@ -319,159 +324,13 @@ impl<'a> Interpreter<'a> {
     }
 
     /// A cell, or what a write under an unknown key put there.
-    fn with_rest(&self, object: &Value<'a>, cell: &Value<'a>) -> Value<'a> {
+    pub(super) fn with_rest(&self, object: &Value<'a>, cell: &Value<'a>) -> Value<'a> {
         let cell = self.state.latest(cell);
         match &object.rest {
             Some(rest) if rest.is_tainted() => cell.join(rest),
             Some(_) => cell.widened(),
             None => cell,
         }
-    }
-
-    pub(super) fn index(
-        &mut self,
-        object: &Value<'a>,
-        key: &Value<'a>,
-        site: Site<'a>,
-    ) -> Value<'a> {
-        let object = self.state.latest(object);
-        if object.kind == Kind::Text && key.kind != Kind::Text {
-            return super::strings::char_at(&object, key, site);
-        }
-        let Some(literal) = key.single() else {
-            return self.under_unknown_key(&object, key, site);
-        };
-        let literal = match (literal, object.length) {
-            (&Literal::Int(position), Some(length)) if position < 0 => {
-                Literal::Int(position + length as i64)
-            }
-            _ => literal.clone(),
-        };
-        if let Some(cell) = object.cell(&literal) {
-            let cell = self.with_rest(&object, cell);
-            return self.bound(cell, &object, &[]);
-        }
-        let name = match &literal {
-            Literal::Str(name) => Symbol::new(name),
-            Literal::Int(position) => Symbol::new(&position.to_string()),
-            _ => Symbol::default(),
-        };
-        let is_field = matches!(object.targets.first(), Some(Target::Instance(class)) if class.class().fields.iter().any(|field| field.name == name));
-        if is_field || self.at.unit.traits().prototypes && !object.targets.is_empty() {
-            return self.member(&object, name, site);
-        }
-        let mut types = self.library().step(&object.types, Segment::Element);
-        let named = if object.has_library_type() {
-            self.library().member(&object.types, name)
-        } else {
-            Vec::new()
-        };
-        types.extend(named);
-        let is_shifted =
-            object.length.is_none() && matches!(literal, Literal::Int(position) if position < 0);
-        let stored = if is_shifted {
-            Value::join_all(object.children().cloned())
-        } else {
-            object.rest.clone()
-        };
-        let mut data = stored.map_or_else(Data::default, |stored| {
-            (*self.state.latest(&stored)).clone()
-        });
-        data.add_taints(derive_all(
-            &object.taints,
-            Derivation::Member(name),
-            0,
-            site,
-        ));
-        let value = self.typed(data, &types, site);
-        // `$_SERVER[]` is one source for many keys.
-        let is_fresh = object.taints.is_empty() && object.rest.is_none() && value.is_tainted();
-        if is_fresh {
-            value.with(|data| {
-                data.taints = derive_all(&value.taints, Derivation::Member(name), 0, site)
-            })
-        } else {
-            value
-        }
-    }
-
-    fn under_unknown_key(
-        &mut self,
-        object: &Value<'a>,
-        key: &Value<'a>,
-        site: Site<'a>,
-    ) -> Value<'a> {
-        // The same expression is taken to be the same key, so a check of `a[k]` holds for `a[k]`.
-        let value = self.any_element(object, hash(site.code()), site);
-        if key.taints.is_empty() || object.kind == Kind::List || !object.taints.is_empty() {
-            return value;
-        }
-        let chosen_by = if self.at.unit.traits().prototypes
-            && !object.flags.contains(&symbol!("no-prototype"))
-        {
-            self.state.resolved(key).taints.clone()
-        } else {
-            Vec::new()
-        };
-        // A key that the program's own table has is one that the program chose.
-        let is_table = object.kind == Kind::Map && !object.cells.is_empty() && !object.is_tainted();
-        let if_true = if is_table {
-            self.facts(
-                &key.taints,
-                Safety::proving(Classes::ALL - Class::Prototype),
-                site,
-            )
-        } else {
-            Vec::new()
-        };
-        value.edit(|data| {
-            data.chosen_by = chosen_by;
-            data.proof = is_table.then(|| {
-                Proof {
-                    if_true,
-                    if_false: Vec::new(),
-                    nullable: true,
-                }
-                .into()
-            });
-        })
-    }
-
-    pub(super) fn element(&mut self, of: &Value<'a>, site: Site<'a>) -> Value<'a> {
-        self.any_element(&self.state.latest(of), hash(site.span), site)
-    }
-
-    fn any_element(&mut self, of: &Value<'a>, detail: u64, site: Site<'a>) -> Value<'a> {
-        self.steps += of.cells.len() as u64;
-        let stored = Value::join_all(of.children().map(|child| self.state.latest(child)));
-        let is_exact = of.length.is_some_and(|length| length > 0);
-        let mut data = stored.map_or_else(Data::default, |stored| {
-            (*if is_exact { stored } else { stored.widened() }).clone()
-        });
-        data.add_taints(derive_all(&of.taints, Derivation::Element, detail, site));
-        if of.kind == Kind::Text {
-            // Code that takes a string apart by characters is most often filtering it.
-            self.unjudged += u32::from(of.is_tainted());
-            data.kind = Kind::Text;
-        }
-        let types = self.library().step(&of.types, Segment::Element);
-        self.typed(data, &types, site)
-    }
-
-    pub(super) fn key(&mut self, of: &Value<'a>, site: Site<'a>) -> Value<'a> {
-        let of = self.state.latest(of);
-        if of.kind == Kind::List || of.kind == Kind::Text {
-            return Value::of_kind(Kind::Number);
-        }
-        let mut taints = derive_all(
-            &of.taints,
-            Derivation::Element,
-            hash((site.span, "key")),
-            site,
-        );
-        taints.extend(of.key_taints.iter().cloned());
-        taints.iter_mut().for_each(Taint::make_text);
-        Value::tainted(taints)
     }
 }
 

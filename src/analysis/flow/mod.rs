@@ -5,14 +5,18 @@
 //! summary. Work is counted in steps, never in time, so that machines agree.
 
 mod assignments;
+mod callbacks;
 mod calls;
 mod classes;
 mod collections;
 mod conditions;
+mod context;
+mod elements;
 mod entries;
 mod expressions;
 mod functions;
 mod guards;
+mod joining;
 mod judge;
 mod library;
 mod members;
@@ -31,6 +35,8 @@ mod statements;
 mod strings;
 mod table;
 mod taint;
+mod types;
+mod unknown;
 mod value;
 
 use std::rc::Rc;

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::calls::Call;
+use super::context::fixes_host;
 use super::guards::{URLS, absent_without};
-use super::judge::fixes_host;
 use super::members::derive_all;
 use super::observed::Misuse;
 use super::safety::{Chars, Proof, Safety};

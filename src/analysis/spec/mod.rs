@@ -1,5 +1,7 @@
 //! What the analysis knows of libraries: spec files, loaded into one tree of paths per language.
 
+#[cfg(test)]
+mod documented;
 mod library;
 mod rows;
 mod syntax;

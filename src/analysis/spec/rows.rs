@@ -13,6 +13,10 @@ pub struct File {
     pub language: toml::Spanned<String>,
     /// The libraries that it covers, as the documentation's table names them.
     #[serde(default)]
+    #[cfg_attr(
+        not(test),
+        expect(dead_code, reason = "the test of that table reads it")
+    )]
     pub libraries: Vec<String>,
     #[serde(default, rename = "type")]
     pub types: Vec<Type>,
