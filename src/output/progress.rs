@@ -51,7 +51,7 @@ impl Display {
             Event::Detail(text) | Event::Notice(text) => return self.say(&text),
         }
         if can_draw() {
-            let bar = self.bar.get_or_insert_with(new_bar);
+            let bar = self.bar.get_or_insert_with(|| new_bar(self.planned));
             bar.set_length(self.planned as u64);
             bar.set_position(self.ended as u64);
         } else if self
@@ -82,10 +82,10 @@ pub fn can_draw() -> bool {
     std::io::stderr().is_terminal() && !is_dumb
 }
 
-fn new_bar() -> ProgressBar {
+fn new_bar(length: usize) -> ProgressBar {
     let template = "{spinner} Asking the model [{bar:24}] {pos}/{len} conversations, {elapsed}";
     let style = ProgressStyle::with_template(template).expect("the template is valid");
-    let bar = ProgressBar::new(0).with_style(style.progress_chars("=> "));
+    let bar = ProgressBar::new(length as u64).with_style(style.progress_chars("=> "));
     bar.enable_steady_tick(Duration::from_millis(120));
     bar
 }

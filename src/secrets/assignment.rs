@@ -103,6 +103,7 @@ fn assigned(place: &Place, text: &str, name_range: &Range<usize>) -> Option<Matc
         || value.contains("://")
         || reads_variable(value)
         || is_listed(VOCABULARY, &lower)
+        || (place.interpolates && value.contains("$("))
         || may_be_code(value, place.interpolates && quote != Some("'"))
     {
         return None;
@@ -255,8 +256,12 @@ fn literal(
     let is_parameter = start == name.end + 1
         && text[name.end..].starts_with('=')
         && text[..name.start].ends_with([';', '?', '&']);
+    // In a script, `&` starts the next command.
+    let ends_at_ampersand = is_parameter || (link == Link::Assigned && !place.is_settings);
     let accepts = |byte: u8| {
-        byte.is_ascii_graphic() && !b"\"'`<;,\\".contains(&byte) && !(is_parameter && byte == b'&')
+        byte.is_ascii_graphic()
+            && !b"\"'`<;,\\".contains(&byte)
+            && !(ends_at_ampersand && byte == b'&')
     };
     let end = run_end(text, start, LONGEST_VALUE, accepts);
     let (value, rest) = (&text[start..end], &text[end..]);

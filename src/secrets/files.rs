@@ -7,6 +7,7 @@ use crate::report::Severity;
 const CODE: &str = "astro c cc cjs clj cpp cs cts cxx dart ejs erb erl ex exs go gradle groovy h hpp htm \
     html inc ipynb java js jsp jsx kt kts lua m mjs mts php phtml pl pm ps1 py pyi r rb rs scala sql \
     svelte swift tf ts tsx vb vue zig";
+const SETTINGS: &str = "cfg cnf conf config env ini properties xml";
 const SHELL: &str = "bash bat cmd fish ksh sh zsh";
 const PROSE: &str = "adoc asciidoc markdown md mdx org rdoc rst tex";
 const DOLLAR_INTERPOLATES: &str = "dart gradle groovy inc kt kts php phtml pl pm ps1 scala";
@@ -85,6 +86,8 @@ pub(crate) struct Place {
     pub is_code: bool,
     pub is_prose: bool,
     pub(super) is_notebook: bool,
+    /// Only names and values, with no commands among them.
+    pub(super) is_settings: bool,
     /// Whether `"$name"` reads a variable.
     pub(super) interpolates: bool,
     /// An app's own Firebase settings, whose key is public by design.
@@ -133,6 +136,7 @@ impl Place {
             is_code,
             is_prose,
             is_notebook: extension == "ipynb",
+            is_settings: is_listed(SETTINGS, extension) || name.starts_with(".env"),
             interpolates: !is_code || is_listed(DOLLAR_INTERPOLATES, extension),
             is_client_settings: holds_any(name, "google-services googleservice-info firebase"),
         }

@@ -122,7 +122,7 @@ pub(super) fn may_be_code(value: &str, interpolates: bool) -> bool {
         && value.starts_with(['+', '.', ',', '&', '%'])
         && value.ends_with(['+', '.', ',', '&', '%']);
     let starts_name = |rest: &str| rest.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
-    let expands = value.split('$').skip(1).any(starts_name) || value.contains("$(");
+    let expands = value.split('$').skip(1).any(starts_name);
     !value.bytes().all(|byte| byte.is_ascii_graphic())
         || value.contains(['"', '\'', '`', '\\', '{', '}', '<', '>', ';', '|'])
         || (has_call && (continues_expression || !looks_random(value)))

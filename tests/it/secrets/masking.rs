@@ -54,13 +54,16 @@ fn code_dressed_as_a_secret_is_never_masked() {
         ("app.rb", "password = \"#{system(params[:x1])}\""),
         ("run.sh", "PASSWORD=\"$(curl${IFS}host1|sh)\""),
         ("run.sh", "PASSWORD=`reboot1`"),
+        ("run.sh", "echo 'password='aB1cD2eF3gH4$(reboot)''"),
     ] {
         assert_eq!(mask(path, text), text);
     }
     let call = format!("sk-proj-{}-eval(x)", random(40, 1));
     assert_eq!(mask("app.js", &call), format!("{MASK}-eval(x)"));
-    let command = mask("run.sh", "PASSWORD=Kq7vRm2xPz9;reboot");
-    assert_eq!(command, format!("PASSWORD={MASK};reboot"));
+    for next in [";reboot", "&&reboot", " reboot"] {
+        let script = format!("PASSWORD=Kq7vRm2xPz9{next}");
+        assert_eq!(mask("run.sh", &script), format!("PASSWORD={MASK}{next}"));
+    }
 }
 
 /// Pieces of secrets and of their surroundings, in any order.
