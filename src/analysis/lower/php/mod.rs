@@ -13,8 +13,9 @@ mod strings;
 
 use tree_sitter::Node;
 
-use super::{Builder, Language, Sharing, Traits};
-use crate::analysis::ir::Symbol;
+use super::{Builder, Language, Sharing, Traits, parse};
+use crate::analysis::ir::{Span, Symbol};
+use crate::analysis::workers;
 
 pub static LANGUAGE: Language = Language {
     name: "php",
@@ -62,10 +63,12 @@ struct Exit {
 }
 
 fn lower(b: &mut Builder<'_>, root: Node<'_>) {
-    let source = b.text(crate::analysis::ir::Span {
+    let source = b.text(Span {
         start: 0,
-        end: root.end_byte() as u32,
+        ..root.into()
     });
+    let template = with_raw_echoes(source, root);
+    let root = template.as_ref().map_or(root, |tree| tree.root_node());
     let mut lowering = Lowering {
         b,
         source,
@@ -73,4 +76,13 @@ fn lower(b: &mut Builder<'_>, root: Node<'_>) {
         scope: Scope::default(),
     };
     lowering.b.module.body = lowering.block(Some(root));
+}
+
+/// A Blade template's `{!! a !!}` is `<?= a ;?>`. Both have the same length, so the tree of the
+/// rewritten text fits the original.
+fn with_raw_echoes(source: &str, root: Node<'_>) -> Option<tree_sitter::Tree> {
+    let is_template = root.named_child(0)?.kind() == "text" && source.contains("{!!");
+    let rewritten = is_template.then(|| source.replace("{!!", "<?=").replace("!!}", ";?>"))?;
+    let deadline = workers::backstop(source.len());
+    parse(&LANGUAGE, "", &rewritten, Some(deadline)).filter(|tree| !tree.root_node().has_error())
 }

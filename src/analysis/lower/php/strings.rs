@@ -83,11 +83,15 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// Whether the statement follows `<?=`.
+    /// Whether the statement follows `<?=` or `{!!`.
     pub(super) fn is_short_echo(&self, statement: Node<'_>) -> bool {
         self.source
             .get(..statement.start_byte())
-            .is_some_and(|before| before.trim_end().ends_with("<?="))
+            .is_some_and(|before| {
+                ["<?=", "{!!"]
+                    .iter()
+                    .any(|tag| before.trim_end().ends_with(tag))
+            })
     }
 
     /// The HTML just before a statement that opens a block of code.
