@@ -25,6 +25,7 @@ impl Lowering<'_, '_> {
             _ => FunctionKind::Lambda,
         };
         let mut scope = Scope {
+            is_function: true,
             captures_all: form == "arrow_function",
             ..Scope::default()
         };

@@ -60,6 +60,10 @@ impl Lowering<'_, '_> {
             "augmented_assignment_expression" => {
                 let (target, operand) = (self.expr_in(node, "left"), self.expr_in(node, "right"));
                 let sign = self.sign(node);
+                let operand = match self.leaves_markup(node, target) {
+                    true => self.construct(node, "<markup>", [operand]),
+                    false => operand,
+                };
                 let value = self.operation(node, sign.trim_end_matches('='), &[target, operand]);
                 self.store(node, target, value)
             }

@@ -11,6 +11,7 @@ mod names;
 mod statements;
 mod strings;
 
+use rustc_hash::FxHashMap;
 use tree_sitter::Node;
 
 use super::{Builder, Language, Sharing, Traits, parse};
@@ -45,11 +46,14 @@ struct Lowering<'b, 's> {
     source: &'s str,
     names: names::Names,
     scope: Scope,
+    /// Whether each variable that was asked about is only ever appended to.
+    unread: FxHashMap<Symbol, bool>,
 }
 
 /// What is known of the function, or the file's own code, that is being lowered.
 #[derive(Default)]
 struct Scope {
+    is_function: bool,
     outer: Vec<Symbol>,
     /// An arrow function sees every variable around it.
     captures_all: bool,
@@ -74,6 +78,7 @@ fn lower(b: &mut Builder<'_>, root: Node<'_>) {
         source,
         names: names::Names::default(),
         scope: Scope::default(),
+        unread: FxHashMap::default(),
     };
     lowering.b.module.body = lowering.block(Some(root));
 }

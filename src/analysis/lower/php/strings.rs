@@ -94,6 +94,26 @@ impl Lowering<'_, '_> {
             })
     }
 
+    /// Whether a file's own code adds markup to a variable that it never reads, and so leaves it for
+    /// the page that includes the file.
+    pub(super) fn leaves_markup(&mut self, node: Node<'_>, target: ExprId) -> bool {
+        let Expr::Name(name) = self.b.module[target] else {
+            return false;
+        };
+        let source = self.source;
+        let is_read = |(at, _): (usize, &str)| {
+            let rest = &source[at + name.len()..];
+            !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_')
+                && !rest.trim_start().starts_with(".=")
+        };
+        !self.scope.is_function
+            && self.b.text(node).contains('<')
+            && *self
+                .unread
+                .entry(name)
+                .or_insert_with(|| !source.match_indices(name.as_str()).any(is_read))
+    }
+
     /// The HTML just before a statement that opens a block of code.
     pub(super) fn html_before(&mut self, statement: Node<'_>) -> Option<ExprId> {
         let before = self.source.get(..statement.start_byte())?.trim_end();
