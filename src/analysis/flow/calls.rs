@@ -309,10 +309,11 @@ impl<'a> Interpreter<'a> {
                     .any(|target| matches!(target, Target::Class(_)))
             {
                 let built = self.call_library(&function.types, call);
-                return result.edit(|data| {
+                let merged = result.with(|data| {
                     data.add_taints(built.taints.iter().cloned());
                     data.flags.clone_from(&built.flags);
                 });
+                return self.update(None, &result, merged);
             }
             return result;
         }

@@ -276,6 +276,7 @@ impl<'a> Taint<'a> {
 pub fn add<'a>(taints: &mut Vec<Taint<'a>>, taint: Taint<'a>) {
     let is_same = |other: &&mut Taint<'a>| {
         other.origin.token == taint.origin.token
+            && other.origin.source.unit == taint.origin.source.unit
             && other.before == taint.before
             && other.escaped == taint.escaped
     };
