@@ -1,21 +1,17 @@
 //! Two snapshots to a list of changed files. Folders with equal ids are never opened.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::attributes::Attributes;
+use super::content::{Content, Loader, MAX_LOADED_BYTES};
 use super::file::hunks_between;
 use super::node::{Entries, File, MAX_DEPTH, Node};
 use super::snapshot::join;
-use super::{
-    ChangeKind, ChangedFile, Filter, MAX_FILE_BYTES, Snapshot, Text, Treatment, classify, renames,
-};
+use super::{ChangeKind, ChangedFile, Filter, Snapshot, Treatment, classify, renames};
 
-/// Past this size a file is not even loaded for the secrets check.
-const MAX_LOADED_BYTES: u64 = 64 << 20;
 /// A few crafted trees can name each other so as to hold billions of paths.
 const MAX_CHANGED_FILES: usize = 500_000;
 /// With fewer files than this, starting threads costs more than it saves.
@@ -44,6 +40,8 @@ pub(super) fn changed_files(
             (difference, treatment)
         })
         .collect();
+    let loader = Loader::default();
+    let load = |(difference, treatment)| load(&loader, difference, treatment);
     let files: Result<Vec<Option<ChangedFile>>> = match planned.len() {
         ..FILES_WORTH_THREADS => planned.into_iter().map(load).collect(),
         _ => planned.into_par_iter().map(load).collect(),
@@ -119,7 +117,11 @@ fn treatment_by_path(path: &str, filter: &Filter, attributes: &mut Attributes<'_
 }
 
 /// None when the two versions turn out to be the same.
-fn load((difference, treatment): (Difference, Treatment)) -> Result<Option<ChangedFile>> {
+fn load(
+    loader: &Loader,
+    difference: Difference,
+    treatment: Treatment,
+) -> Result<Option<ChangedFile>> {
     let Difference { path, base, head } = difference;
     if let (Some(Node::File(old)), Some(Node::File(new))) = (&base, &head)
         && has_same_bytes(old, new)
@@ -145,7 +147,11 @@ fn load((difference, treatment): (Difference, Treatment)) -> Result<Option<Chang
         return Ok(Some(file));
     }
 
-    let content = |node: &Option<Node>| node.as_ref().map(|n| content(&file.path, n)).transpose();
+    let content = |node: &Option<Node>| {
+        node.as_ref()
+            .map(|n| loader.content(&file.path, n))
+            .transpose()
+    };
     let (old, new) = (content(&base)?, content(&head)?);
     // The version that stays decides. An old version that is not text just counts as absent.
     match new.as_ref().or(old.as_ref()) {
@@ -159,7 +165,12 @@ fn load((difference, treatment): (Difference, Treatment)) -> Result<Option<Chang
                 None => Treatment::Skip("deleted, and too large to read".to_owned()),
             };
         }
+        Some(Content::Beyond(why, None)) => file.treatment = Treatment::Skip(why.clone()),
         _ => {}
+    }
+    // Without its head there is nothing to compare, and it must not look deleted.
+    if matches!(new, Some(Content::Beyond(_, None))) {
+        return Ok(Some(file));
     }
     (file.base, file.head) = (old.and_then(Content::text), new.and_then(Content::text));
     file.hunks = hunks_between(file.base.as_deref(), file.head.as_deref())?;
@@ -173,68 +184,4 @@ fn has_same_bytes(old: &File, new: &File) -> bool {
         && old.executable == new.executable
         && size(old).is_some_and(|bytes| Some(bytes) == size(new))
         && matches!((old.bytes(), new.bytes()), (Ok(old), Ok(new)) if old == new)
-}
-
-enum Content {
-    Text(Arc<Text>),
-    NotText(String),
-    /// Past a limit or unreadable, with whatever could be loaded for the secrets check.
-    Beyond(String, Option<Arc<Text>>),
-}
-
-impl Content {
-    fn text(self) -> Option<Arc<Text>> {
-        match self {
-            Self::Text(text) => Some(text),
-            Self::Beyond(_, text) => text,
-            Self::NotText(_) => None,
-        }
-    }
-}
-
-fn content(path: &str, node: &Node) -> Result<Content> {
-    Ok(match node {
-        Node::File(file) => match file_content(path, file) {
-            Err(error) if file.is_on_disk() => {
-                Content::Beyond(format!("a file cannot be read: {error}"), None)
-            }
-            content => content?,
-        },
-        Node::Link(link) => {
-            let target = String::from_utf8_lossy(&link.bytes()?).into_owned();
-            let target: String = target.chars().take(200).collect();
-            Content::NotText(format!("a symbolic link to {target}, not followed"))
-        }
-        Node::Opaque { what, .. } => Content::NotText((*what).to_owned()),
-        Node::Folder(_) => Content::NotText("a folder".to_owned()),
-    })
-}
-
-fn file_content(path: &str, file: &File) -> Result<Content> {
-    let binary = || Content::NotText("a binary file".to_owned());
-    let too_large = || {
-        let limit = MAX_FILE_BYTES >> 20;
-        format!("a file is larger than the size limit of {limit} MiB; `exclude` it if it is data")
-    };
-    let size = file.size()?;
-    if size > MAX_FILE_BYTES && classify::has_binary_name(path) {
-        return Ok(binary());
-    }
-    if size > MAX_LOADED_BYTES {
-        return Ok(Content::Beyond(too_large(), None));
-    }
-    let bytes = file.bytes()?;
-    if classify::is_binary(path, &bytes) {
-        return Ok(binary());
-    }
-    if classify::is_lfs_pointer(&bytes) {
-        let reason = "a Git LFS pointer; its content is not in the repository";
-        return Ok(Content::NotText(reason.to_owned()));
-    }
-    let text = Arc::new(Text::decode(&bytes));
-    if size > MAX_FILE_BYTES {
-        return Ok(Content::Beyond(too_large(), Some(text)));
-    }
-    let _ = file.text.set(Some(text.clone()));
-    Ok(Content::Text(text))
 }

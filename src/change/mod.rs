@@ -6,6 +6,7 @@
 mod attributes;
 mod classify;
 mod compare;
+mod content;
 mod file;
 mod filter;
 mod node;

@@ -8,7 +8,7 @@ use std::ops::{Range, RangeInclusive};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Text {
     content: String,
-    line_starts: Vec<usize>,
+    line_starts: Vec<u32>,
 }
 
 impl Text {
@@ -22,6 +22,7 @@ impl Text {
         let line_starts = std::iter::once(0)
             .chain(after_breaks)
             .filter(|&start| start < content.len())
+            .map(|start| start as u32)
             .collect();
         Self {
             content,
@@ -60,7 +61,7 @@ impl Text {
     pub fn byte_range(&self, numbers: RangeInclusive<u32>) -> Range<usize> {
         let start_of = |index: u32| {
             let start = self.line_starts.get(index as usize);
-            start.copied().unwrap_or(self.content.len())
+            start.map_or(self.content.len(), |&start| start as usize)
         };
         let start = start_of(numbers.start().saturating_sub(1));
         start..start_of(*numbers.end()).max(start)
@@ -68,7 +69,10 @@ impl Text {
 
     /// The number of the line that holds this byte of `as_str()`.
     pub fn line_at(&self, offset: usize) -> u32 {
-        (self.line_starts.partition_point(|&start| start <= offset) as u32).max(1)
+        (self
+            .line_starts
+            .partition_point(|&start| start as usize <= offset) as u32)
+            .max(1)
     }
 }
 

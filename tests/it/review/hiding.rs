@@ -249,3 +249,14 @@ fn padding_a_file_past_the_size_limit_makes_the_review_incomplete() {
         .expect_code(0)
         .expect_text("incomplete");
 }
+
+#[test]
+fn padding_with_blank_lines_does_too() {
+    let repo = TestRepo::with(&[("view.py", "x = 1\n")]);
+    repo.commit_files(&[("view.py", &format!("{}{VIEW}", "\n".repeat(1_000_001)))]);
+    let run = repo.review(&COMMIT);
+    assert_eq!(
+        files(run.expect_code(3).expect_text("1000000 lines")),
+        ["view.py unreviewed"]
+    );
+}

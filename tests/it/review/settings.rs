@@ -154,6 +154,19 @@ fn a_model_is_used_only_when_both_it_and_an_endpoint_are_named() {
 }
 
 #[test]
+fn no_home_folder_is_needed() {
+    let repo = changed(&[("job.rb", &leak())]);
+    for choice in [COMMIT, ["--dir", "."]] {
+        Run::of(repo.vetdiff(&choice).env_remove("HOME")).expect_code(1);
+        Run::of(
+            repo.vetdiff(&choice)
+                .env("HOME", repo.root.join("job.rb/none")),
+        )
+        .expect_code(1);
+    }
+}
+
+#[test]
 fn a_required_model_that_is_missing_matters_only_when_a_file_needs_one() {
     let flags = ["--commit", "HEAD", "--require-model"];
     changed(&[("job.rb", HANDLER)])
