@@ -321,7 +321,7 @@ fn without_text(code: &str) -> &str {
         .skip(1)
         .step_by(2)
         .any(|text| text.contains([' ', '/']));
-    if is_prose || starts_with_word(code, "api operation swagger schema doc") {
+    if is_prose || starts_with_word(code, "api operation swagger schema doc conditional profile qualifier suppress tag") {
         code.split('(').next().unwrap_or(code)
     } else {
         code

@@ -120,7 +120,13 @@ pub fn unprotected<'g, 'a>(all: &'g [Guarded<'a>]) -> Vec<(&'g Guarded<'a>, usiz
                     "require* verify* check* ensure* guard* only access restrict*",
                 )
             });
-            if stands_out && !is_wrapped {
+            // Where siblings check only rights, a filter elsewhere most often checks identity, and
+            // several routes or a mere question without a right of their own are a habit.
+            let own_name = route.name.rsplit('.').next().unwrap_or_default();
+            let is_habit = route.site.unit.traits().implicit_this
+                && example.check == Check::Rights
+                && (open.len() > 1 || has_word(own_name, "check exists unique valid*"));
+            if stands_out && !is_wrapped && !is_habit {
                 found.push((*route, protected.len(), example.code));
             }
         }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::flaw::Flaw;
 use super::removals::Removal;
+use crate::analysis::words::has_word;
 use crate::analysis::flow::{Note, Verdict};
 use crate::analysis::project::{Project, Site};
 use crate::analysis::spec::SourceKind;
@@ -57,6 +58,23 @@ impl<'a> Writer<'_, 'a> {
         shown.retain(|(flaw, _)| {
             flaw.verdict == Verdict::Flaw && flaw.kind() != Some(SourceKind::Api)
                 || !certain.contains_key(&sink_key(flaw))
+        });
+
+        // Probing for a file or making its folder, and then opening it, is one flaw.
+        let source_of = |flaw: &Flaw<'a>| {
+            let source = flaw.input.as_ref()?.source;
+            Some((flaw.site.unit.id, source.unit.id, source.span, flaw.rule))
+        };
+        let prepares = |flaw: &Flaw<'a>| {
+            has_word(&flaw.identity.sink, "exists mkdir* makedirs directories newfile")
+        };
+        let opened: Vec<_> = shown
+            .iter()
+            .filter(|(flaw, _)| flaw.verdict == Verdict::Flaw && !prepares(flaw))
+            .filter_map(|(flaw, _)| source_of(flaw))
+            .collect();
+        shown.retain(|(flaw, _)| {
+            !prepares(flaw) || source_of(flaw).is_none_or(|source| !opened.contains(&source))
         });
 
         let mut copies = FxHashMap::<String, u32>::default();

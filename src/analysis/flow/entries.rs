@@ -53,7 +53,9 @@ impl<'a> Interpreter<'a> {
             class_types.extend(types.iter().filter(|_| !is_own));
             for (_, row) in rows {
                 let is_meant = is_own
+                    // On a Java class, a mapping only gives the start of its methods' paths.
                     || function.public
+                        && !closure.unit.traits().implicit_this
                         && function.kind == FunctionKind::Method
                         && function.decorators.is_empty();
                 match row {

@@ -335,11 +335,16 @@ impl<'a> Value<'a> {
 
     fn flattened(&self) -> Self {
         let (types, targets) = (self.types.clone(), self.targets.clone());
+        let mut taints = self.deep_taints();
+        // Every field of an object would now seem to hold the input that one of them did.
+        if self.kind == Kind::Object && self.taints.is_empty() {
+            taints.iter_mut().for_each(Taint::doubt);
+        }
         Data {
             kind: self.kind,
             types,
             targets,
-            taints: self.deep_taints(),
+            taints,
             ..Data::default()
         }
         .into()
