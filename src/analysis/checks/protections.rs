@@ -13,7 +13,7 @@ const IDENTITY: &str = "auth authn authenticat* loginrequired requirelogin requi
     currentuser activeuser jwt passport apikey tokenrequired requiretoken verifytoken checktoken validatetoken requiresession protect \
     protected bearer";
 const RIGHTS: &str = "authoriz* authoris* authz permission* perm role roles secured acl superuser adminrequired requireadmin \
-    requiresadmin isadmin adminonly onlyadmin ensureadmin checkadmin staffmember isstaff usercan isgranted denyaccess";
+    requiresadmin isadmin superadmin adminonly onlyadmin ensureadmin checkadmin staffmember isstaff usercan isgranted denyaccess";
 /// A call in a function's body is a check only with one of these in front.
 const CHECKING: &str =
     "require* ensure check verify assert is has deny must enforce authenticate authorize current";
@@ -321,7 +321,12 @@ fn without_text(code: &str) -> &str {
         .skip(1)
         .step_by(2)
         .any(|text| text.contains([' ', '/']));
-    if is_prose || starts_with_word(code, "api operation swagger schema doc conditional profile qualifier suppress tag") {
+    if is_prose
+        || starts_with_word(
+            code,
+            "api operation swagger schema doc conditional profile qualifier suppress tag",
+        )
+    {
         code.split('(').next().unwrap_or(code)
     } else {
         code

@@ -7,10 +7,10 @@ use rustc_hash::FxHashMap;
 
 use super::flaw::Flaw;
 use super::removals::Removal;
-use crate::analysis::words::has_word;
 use crate::analysis::flow::{Note, Verdict};
 use crate::analysis::project::{Project, Site};
 use crate::analysis::spec::SourceKind;
+use crate::analysis::words::has_word;
 use crate::analysis::words::{is_test_path, quoted};
 use crate::analysis::{Lead, Outcome};
 use crate::change::ChangedFile;
@@ -66,7 +66,10 @@ impl<'a> Writer<'_, 'a> {
             Some((flaw.site.unit.id, source.unit.id, source.span, flaw.rule))
         };
         let prepares = |flaw: &Flaw<'a>| {
-            has_word(&flaw.identity.sink, "exists mkdir* makedirs directories newfile")
+            has_word(
+                &flaw.identity.sink,
+                "exists mkdir* makedirs directories newfile",
+            )
         };
         let opened: Vec<_> = shown
             .iter()

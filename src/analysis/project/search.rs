@@ -226,7 +226,10 @@ fn declared_names(text: &str) -> Paths {
         } else {
             continue;
         };
-        if !head.starts_with(|c: char| c.is_alphabetic() || c == '_' || c == '<') {
+        // Every file of `package store` would otherwise seem to declare the type `Store`.
+        if head.starts_with("package ")
+            || !head.starts_with(|c: char| c.is_alphabetic() || c == '_' || c == '<')
+        {
             continue;
         }
         // A method is listed with its receiver: `func (s *Server) Name(` is `server.name`.
