@@ -3,7 +3,10 @@
 use tree_sitter::Node;
 
 use super::Lowering;
-use crate::analysis::ir::{Arg, ArgKind, Entry, Expr, ExprId, Function, FunctionKind, Literal, Operator, Param, ParamKind, Stmt, Symbol};
+use crate::analysis::ir::{
+    Arg, ArgKind, Entry, Expr, ExprId, Function, FunctionKind, Literal, Operator, Param, ParamKind,
+    Stmt, Symbol,
+};
 use crate::analysis::lower::Builder;
 
 /// A sum of more terms than this is taken for text, which keeps the IR shallow.
@@ -191,7 +194,11 @@ impl Lowering<'_, '_> {
             [_, .., name] if self.b.kind(name) == "identifier" => {
                 let name = self.b.symbol(name);
                 let method = self.b.field(node, owner, name);
-                if self.is_variable(owner) { self.forwarding(node, method) } else { method }
+                if self.is_variable(owner) {
+                    self.forwarding(node, method)
+                } else {
+                    method
+                }
             }
             _ => owner,
         }
@@ -204,18 +211,38 @@ impl Lowering<'_, '_> {
     }
 
     fn is_imported(&self, name: Symbol) -> bool {
-        self.b.module.imports.iter().any(|import| import.local == Some(name))
+        self.b
+            .module
+            .imports
+            .iter()
+            .any(|import| import.local == Some(name))
     }
 
     /// `ALLOWED::contains` is `(…rest) -> ALLOWED.contains(…rest)`, which keeps the receiver.
     fn forwarding(&mut self, node: Node<'_>, callee: ExprId) -> ExprId {
         let (name, span) = (self.b.temporary(), node.into());
-        let args = [Arg { kind: ArgKind::Spread, value: self.b.name(node, name) }].into();
-        let call = self.b.add(node, Expr::Call { callee, args, new: false });
+        let args = [Arg {
+            kind: ArgKind::Spread,
+            value: self.b.name(node, name),
+        }]
+        .into();
+        let call = self.b.add(
+            node,
+            Expr::Call {
+                callee,
+                args,
+                new: false,
+            },
+        );
         let function = self.b.add_function(Function {
             kind: FunctionKind::Lambda,
             span,
-            params: vec![Param { name, kind: ParamKind::Rest, span, ..Param::default() }],
+            params: vec![Param {
+                name,
+                kind: ParamKind::Rest,
+                span,
+                ..Param::default()
+            }],
             body: Some(vec![Stmt::Return(Some(call))]),
             ..Function::default()
         });
