@@ -187,10 +187,12 @@ fn may_be_replaced(
         });
     let is_open = after.has(Check::Public)
         || is_meant_to_be_open(after) && lost.check == Check::Identity && after.route.is_some();
+    // A check on a mounted router may have moved onto each of its routes.
+    let may_move = lost.is_in_body || before.name.starts_with("USE ");
     is_open
         || gained_wrapper
         || was_rewritten
-        || added.any(|line| is_like(line) && (lost.is_in_body || has_word(line, APPLIES_WIDELY)))
+        || added.any(|line| is_like(line) && (may_move || has_word(line, APPLIES_WIDELY)))
 }
 
 fn gains_call(before: &Guarded<'_>, after: &Guarded<'_>) -> bool {

@@ -63,6 +63,10 @@ impl<'a> Interpreter<'a> {
         };
         of_call
             && condition
+                .in_file
+                .as_ref()
+                .is_none_or(|pattern| pattern.is_match(unit.text.as_str()))
+            && condition
                 .mentioned
                 .as_ref()
                 .is_none_or(|words| words.iter().any(is_mentioned))

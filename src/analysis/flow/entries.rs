@@ -10,7 +10,7 @@ use crate::analysis::spec::{Entry, Middleware, PathId, Paths, Row};
 
 use crate::analysis::words::{has_word, starts_with_word};
 
-/// Flags that start with this carry a router's middleware, as code.
+/// Flags that start with this carry a router's middleware: the path it applies below, and its code.
 const MIDDLEWARE: &str = "%use ";
 
 /// How a function comes to handle requests. It is an ordinary function if `entries` is empty.
@@ -270,18 +270,7 @@ impl<'a> Interpreter<'a> {
             return;
         }
         let path = self.route_path(entry, call);
-        let router = call
-            .receiver
-            .as_ref()
-            .map(|receiver| self.state.latest(&receiver.value));
-        let flags = router
-            .iter()
-            .flat_map(|router| &router.flags)
-            .chain(&self.state.flags);
-        let mut middleware: Vec<_> = flags
-            .filter_map(|flag| flag.strip_prefix(MIDDLEWARE))
-            .map(Symbol::new)
-            .collect();
+        let mut middleware = self.inherited_middleware(call, path.as_deref());
         for argument in entry
             .middleware
             .as_ref()
@@ -309,6 +298,48 @@ impl<'a> Interpreter<'a> {
             middleware,
             object: call.result.as_ref().map_or(0, |result| result.id),
         });
+    }
+
+    /// The middleware that the call's router already applies to this path.
+    fn inherited_middleware(&self, call: &Call<'a>, path: Option<&str>) -> Vec<Symbol> {
+        let router = call
+            .receiver
+            .as_ref()
+            .map(|receiver| self.state.latest(&receiver.value));
+        router
+            .iter()
+            .flat_map(|router| &router.flags)
+            .chain(&self.state.flags)
+            .filter_map(|flag| flag.strip_prefix(MIDDLEWARE)?.split_once('\0'))
+            .filter(|(prefix, _)| {
+                path.is_none_or(|path| path.starts_with(prefix) || path.starts_with('*'))
+            })
+            .map(|(_, code)| Symbol::new(code))
+            .collect()
+    }
+
+    /// `app.use("/admin", auth, router)` applies only below its path. It is a route with no
+    /// siblings, so that losing a check shows. Returns the path's fixed start.
+    fn add_mount(&mut self, call: &Call<'a>, code: &[Symbol]) -> Option<String> {
+        let path = call.args.first()?.value.as_str()?;
+        if !path.starts_with('/') || !call.name.eq_ignore_ascii_case("use") {
+            return None;
+        }
+        if call.site.unit == self.root && self.observed.is_new(call.site, 0) {
+            let mut middleware = self.inherited_middleware(call, Some(path));
+            middleware.extend(code);
+            self.observed.routes.push(Route {
+                site: call.site,
+                verb: call.name,
+                path: Some(path.to_owned()),
+                group: hash(call.site.span),
+                handler: None,
+                middleware,
+                object: 0,
+            });
+        }
+        let fixed = path.split([':', '*', '(', '{']).next()?;
+        Some(fixed.trim_end_matches('/').to_owned())
     }
 
     /// How the code names a middleware argument. A list is each of its items.
@@ -368,9 +399,10 @@ impl<'a> Interpreter<'a> {
                 .map(|receiver| receiver.value.clone());
             return;
         }
+        let prefix = self.add_mount(call, &code).unwrap_or_default();
         let flags: Vec<_> = code
             .iter()
-            .map(|code| Symbol::new(&format!("{MIDDLEWARE}{code}")))
+            .map(|code| Symbol::new(&format!("{MIDDLEWARE}{prefix}\0{code}")))
             .collect();
         self.set_flags(row.on.as_ref(), &flags, call);
     }

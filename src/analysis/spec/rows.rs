@@ -66,6 +66,7 @@ pub struct Condition {
     pub state: Option<Many<Symbol>>,
     pub file: Option<Pattern>,
     pub mentioned: Option<Many<String>>,
+    pub in_file: Option<Pattern>,
 }
 
 #[derive(Clone, Copy, Deserialize, PartialEq, Eq)]
