@@ -262,7 +262,13 @@ fn in_argv<'a>(values: &[Value<'a>]) -> Vec<(Taint<'a>, Verdict)> {
     let mut exposed = Vec::new();
     for (position, word) in words.iter().enumerate() {
         let earlier = &words[..position];
-        let is_script = earlier.iter().any(|word| is_any(word, INTERPRETERS))
+        // What follows a shell's constant script only fills its `$1`.
+        let follows_script = earlier.windows(2).any(|pair| {
+            pair[0].as_str() == Some("-c")
+                && pair[1].as_str().is_some_and(|script| script.contains('$'))
+        });
+        let is_script = !follows_script
+            && earlier.iter().any(|word| is_any(word, INTERPRETERS))
             && earlier.iter().any(|word| is_any(word, SCRIPT_OPTIONS))
             || earlier
                 .last()

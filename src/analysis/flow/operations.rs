@@ -142,6 +142,7 @@ impl<'a> Interpreter<'a> {
             Op::ContainsAny => self.contains_any(first, second?, site),
             Op::IndexOf => self.position_of(first, second?, site),
             Op::StartsWith => self.starts_with(first, second?, site),
+            Op::IsAbsolute => self.starts_with(first, &Value::string("/"), site),
             Op::EndsWith => self.ends_with(first, second?, site),
             Op::Regex => self.regex(
                 first,

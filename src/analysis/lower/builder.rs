@@ -227,6 +227,22 @@ impl Builder<'_> {
         self.add(at, Expr::Binary(operator, left, right))
     }
 
+    /// `a + b + …`. A long chain is halved, so that its depth stays small.
+    pub fn chain(&mut self, node: Node<'_>, operator: Operator, operands: &[ExprId]) -> ExprId {
+        let split = match operands.len() {
+            0 => return self.unknown(node),
+            1 => return operands[0],
+            short @ 2..16 => short - 1,
+            long => long / 2,
+        };
+        let (left, right) = (
+            self.chain(node, operator, &operands[..split]),
+            self.chain(node, operator, &operands[split..]),
+        );
+        let at = self.module.span(left).to(self.module.span(right));
+        self.binary(at, operator, left, right)
+    }
+
     /// A call with positional arguments.
     pub fn call(
         &mut self,

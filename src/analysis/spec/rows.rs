@@ -318,6 +318,7 @@ pub enum Op {
     IndexOf,
     StartsWith,
     EndsWith,
+    IsAbsolute,
     Regex,
     MatchesWhole,
     MatchesStart,

@@ -7,7 +7,10 @@ use crate::analysis::ir::{Arg, ArgKind, Entry, Expr, ExprId, Literal, Operator, 
 
 impl Lowering<'_, '_> {
     pub(super) fn function_call(&mut self, node: Node<'_>) -> ExprId {
-        let mut callee = self.expr_in(node, "function");
+        let mut callee = match self.b.child(node, "function") {
+            Some(name) if self.b.kind(name) == "name" => self.function_named(name),
+            _ => self.expr_in(node, "function"),
+        };
         let name = match self.b.module[callee] {
             Expr::Name(name) => name.as_str(),
             _ => "",

@@ -30,6 +30,13 @@ impl Lowering<'_, '_> {
         }
         let expr = match self.b.kind(node) {
             "variable_name" => self.variable(node, self.b.text(node)),
+            "name"
+                if ["die", "exit"]
+                    .iter()
+                    .any(|word| self.b.text(node).eq_ignore_ascii_case(word)) =>
+            {
+                self.construct(node, "exit", [])
+            }
             "name" | "qualified_name" | "relative_name" => self.function_named(node),
             "string" | "encapsed_string" | "heredoc" | "nowdoc" => self.string(node),
             "integer" => self.b.integer(node),

@@ -118,6 +118,7 @@ impl Lowering<'_, '_> {
         let expr = match name {
             "__FILE__" => Expr::OwnFile,
             "__DIR__" => Expr::OwnFolder,
+            "DIRECTORY_SEPARATOR" => return self.b.string(node, "/"),
             "__CLASS__" => Expr::OwnClass,
             _ if self.names.functions.is_empty() => Expr::Name(name.into()),
             _ => match self.names.functions.get(&name.to_ascii_lowercase()) {

@@ -97,7 +97,13 @@ impl Lowering<'_, '_> {
                     return None;
                 };
                 let (target, mut block) = (self.b.child(clause, "left")?, Block::new());
-                let element = self.element_of(clause, &mut block);
+                // What `all` shows of each element holds of the input that they came from.
+                let element = if name == "all" && !self.b.text(test).contains(" not in ") {
+                    let whole = self.expr_in(clause, "right");
+                    self.b.add(clause, Expr::Opaque([whole].into()))
+                } else {
+                    self.element_of(clause, &mut block)
+                };
                 self.bind(target, element, Binding::Declare, &mut block);
                 let test = self.expr(test);
                 Some(self.b.add(node, Expr::Sequence(block.into(), test)))

@@ -5,7 +5,6 @@ use tree_sitter::Node;
 use super::Lowering;
 use super::statements::Binding;
 use crate::analysis::ir::{Block, Entry, Expr, ExprId, Literal, Operator, Span, Stmt};
-use crate::analysis::lower::Builder;
 
 impl Lowering<'_, '_> {
     pub(super) fn expr(&mut self, node: Node<'_>) -> ExprId {
@@ -15,6 +14,9 @@ impl Lowering<'_, '_> {
         let expr = match self.b.kind(node) {
             "identifier" if self.b.text(node) == "__file__" => self.b.add(node, Expr::OwnFile),
             "identifier" => self.b.identifier(node),
+            "attribute" if matches!(self.b.text(node), "os.sep" | "os.path.sep") => {
+                self.b.string(node, "/")
+            }
             "attribute" => {
                 let object = self.expr_in(node, "object");
                 let name = self
@@ -318,23 +320,5 @@ impl Lowering<'_, '_> {
             });
         }
         self.b.leave();
-    }
-}
-
-impl Builder<'_> {
-    /// `a + b + …`. A long chain is halved, so that its depth stays small.
-    pub fn chain(&mut self, node: Node<'_>, operator: Operator, operands: &[ExprId]) -> ExprId {
-        let split = match operands.len() {
-            0 => return self.unknown(node),
-            1 => return operands[0],
-            short @ 2..16 => short - 1,
-            long => long / 2,
-        };
-        let (left, right) = (
-            self.chain(node, operator, &operands[..split]),
-            self.chain(node, operator, &operands[split..]),
-        );
-        let at = self.module.span(left).to(self.module.span(right));
-        self.binary(at, operator, left, right)
     }
 }
