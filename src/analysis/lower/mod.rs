@@ -8,6 +8,7 @@ mod javascript;
 mod parse;
 mod php;
 mod python;
+mod signs;
 
 use std::sync::Arc;
 

@@ -3,11 +3,11 @@
 use tree_sitter::Node;
 
 use super::Lowering;
-use super::expressions::operator;
 use crate::analysis::ir::{
     Block, Expr, ExprId, FuncId, Function, FunctionKind, Operator, Param, ParamKind, Span, Stmt,
     Symbol,
 };
+use crate::analysis::lower::signs::operator;
 
 impl Lowering<'_, '_> {
     /// A function, a method, a closure, or a method of an interface.

@@ -6,9 +6,7 @@ use super::Lowering;
 use super::types::built_in;
 use crate::analysis::ir::{Arg, ArgKind, Expr, ExprId, Literal, Operator};
 use crate::analysis::lower::Builder;
-
-/// A sum of more terms than this is taken for text, which keeps the IR shallow.
-const LONGEST_SUM: usize = 32;
+use crate::analysis::lower::signs::{LONGEST_SUM, operator};
 
 impl Lowering<'_, '_> {
     pub(super) fn expr(&mut self, node: Node<'_>) -> ExprId {
@@ -198,25 +196,6 @@ impl Lowering<'_, '_> {
             .into_iter()
             .reduce(|left, right| self.b.binary(node, Operator::Add, left, right));
         sum.unwrap_or_else(|| self.b.unknown(node))
-    }
-}
-
-pub fn operator(sign: &str) -> Operator {
-    match sign {
-        "+" => Operator::Add,
-        "-" => Operator::Subtract,
-        "*" => Operator::Multiply,
-        "/" => Operator::Divide,
-        "%" => Operator::Modulo,
-        "|" => Operator::Union,
-        "&&" => Operator::And,
-        "||" => Operator::Or,
-        "==" | "!=" => Operator::Equal,
-        "<" => Operator::Less,
-        "<=" => Operator::LessOrEqual,
-        ">" => Operator::Greater,
-        ">=" => Operator::GreaterOrEqual,
-        _ => Operator::Arithmetic,
     }
 }
 

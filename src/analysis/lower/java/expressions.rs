@@ -8,9 +8,7 @@ use crate::analysis::ir::{
     Stmt, Symbol,
 };
 use crate::analysis::lower::Builder;
-
-/// A sum of more terms than this is taken for text, which keeps the IR shallow.
-const LONGEST_SUM: usize = 32;
+use crate::analysis::lower::signs::{LONGEST_SUM, operator};
 
 impl Lowering<'_, '_> {
     pub(super) fn expr(&mut self, node: Node<'_>) -> ExprId {
@@ -364,25 +362,6 @@ impl Lowering<'_, '_> {
                 .b
                 .add(node, Expr::Concat(added.into_iter().chain(parts).collect())),
         }
-    }
-}
-
-fn operator(sign: &str) -> Operator {
-    match sign {
-        "+" => Operator::Add,
-        "-" => Operator::Subtract,
-        "*" => Operator::Multiply,
-        "/" => Operator::Divide,
-        "%" => Operator::Modulo,
-        "|" => Operator::Union,
-        "&&" => Operator::And,
-        "||" => Operator::Or,
-        "==" | "!=" => Operator::Equal,
-        "<" => Operator::Less,
-        "<=" => Operator::LessOrEqual,
-        ">" => Operator::Greater,
-        ">=" => Operator::GreaterOrEqual,
-        _ => Operator::Arithmetic,
     }
 }
 

@@ -10,6 +10,7 @@ pub const FILES: &[(&str, &str)] = embed![
     "gin",
     "echo",
     "fiber",
+    "beego",
     "sql",
     "orm",
     "directories",
