@@ -30,9 +30,8 @@ pub(super) fn strength(value: &str) -> Strength {
     {
         return Strength::Words;
     }
-    // A form's field such as `new_password2`, or a setting such as `5/m/user`.
-    let is_field = value
-        .strip_suffix(['1', '2'])
+    // A form's field such as `new_password2`, the brand `1Password`, or a setting such as `5/m/user`.
+    let is_field = (value.strip_suffix(['1', '2']).or(value.strip_prefix('1')))
         .is_some_and(|rest| rest.to_ascii_lowercase().ends_with("password"));
     if is_field || (value.contains('/') && !has(u8::is_ascii_uppercase)) {
         return Strength::Words;

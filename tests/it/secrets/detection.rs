@@ -211,6 +211,7 @@ fn look_alikes_are_not_reported() {
             "@sensitive_variables(\"password1\", \"new_password2\")",
         ),
         ("limits.py", "\"reset_password\": \"20/m/ip,5/m/key\","),
+        ("brands.ts", "[Brand.OnePassword]: \"1Password\","),
         ("rules.php", "'password' => 'required|min:8',"),
         (
             "page.html",

