@@ -1,5 +1,7 @@
 //! Which checks of identity, rights, origin and rate stand before each route and function.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use crate::analysis::flow::{Observed, Route};
 use crate::analysis::ir::{Expr, ExprId, FuncId, Literal, Part, Span, Stmt};
 use crate::analysis::project::{Site, Unit, last_name};
@@ -23,7 +25,10 @@ pub enum Check {
     Identity,
     Rights,
     Csrf,
+    /// Of a rate or a size.
     Limit,
+    /// Of a signature or a challenge.
+    Proof,
     /// It says that the route is open on purpose.
     Public,
 }
@@ -102,6 +107,22 @@ fn check_of(kind: ProtectionKind, code: &str) -> Check {
     }
 }
 
+/// What the specs' rows said of the file's calls and decorators.
+struct Rows {
+    routes: FxHashSet<Span>,
+    /// By unit and end, since a call in a chain starts before its name.
+    protections: FxHashMap<(u32, u32), (Span, Check)>,
+}
+
+impl Rows {
+    fn check_at(&self, unit: &Unit, span: Span) -> Option<Check> {
+        self.protections
+            .get(&(unit.id, span.end))
+            .filter(|(own, _)| span.contains(*own))
+            .map(|(_, check)| *check)
+    }
+}
+
 /// The file's routes; with `everything`, also its other named functions and its top-level code.
 pub fn guarded<'a>(unit: &'a Unit, observed: &Observed<'a>, everything: bool) -> Vec<Guarded<'a>> {
     let new = |name, span| Guarded {
@@ -113,6 +134,27 @@ pub fn guarded<'a>(unit: &'a Unit, observed: &Observed<'a>, everything: bool) ->
         wrappers: Vec::new(),
     };
     let mut all = Vec::new();
+    // A route can stand out only from two others.
+    if !everything && observed.routes.len() < 3 {
+        return all;
+    }
+    let rows = Rows {
+        routes: observed
+            .routes
+            .iter()
+            .map(|route| route.site.span)
+            .collect(),
+        protections: observed
+            .protections
+            .iter()
+            .map(|(site, kind)| {
+                (
+                    (site.unit.id, site.span.end),
+                    (site.span, check_of(*kind, site.code())),
+                )
+            })
+            .collect(),
+    };
     for route in &observed.routes {
         let mut guarded = new(route_name(route), route.site.span);
         guarded.route = Some(RouteKey {
@@ -123,26 +165,27 @@ pub fn guarded<'a>(unit: &'a Unit, observed: &Observed<'a>, everything: bool) ->
             guarded.add(unit, code.as_str(), None);
         }
         if let Some((handler_unit, id)) = route.handler {
-            guarded.add_function(handler_unit, id, observed);
+            guarded.add_function(handler_unit, id, &rows);
         }
         all.push(guarded);
     }
     if everything {
-        let is_routed = |id| {
-            observed
-                .routes
-                .iter()
-                .any(|route| route.handler.is_some_and(|handler| handler == (unit, id)))
-        };
+        let routed: FxHashSet<_> = observed
+            .routes
+            .iter()
+            .filter_map(|route| route.handler)
+            .filter(|(own, _)| *own == unit)
+            .map(|(_, id)| id)
+            .collect();
         for (id, function) in unit.module.functions().filter(|(id, function)| {
-            !function.name.is_empty() && function.body.is_some() && !is_routed(*id)
+            !function.name.is_empty() && function.body.is_some() && !routed.contains(id)
         }) {
             let mut guarded = new(unit.qualified_name(id), function.span);
-            guarded.add_function(unit, id, observed);
+            guarded.add_function(unit, id, &rows);
             all.push(guarded);
         }
         let mut file = new("this file".to_owned(), Span::default());
-        file.add_body(unit, &unit.module.body, observed);
+        file.add_body(unit, &unit.module.body, &rows);
         all.push(file);
     }
     all
@@ -195,7 +238,7 @@ impl<'a> Guarded<'a> {
         }
     }
 
-    fn add_function(&mut self, unit: &'a Unit, id: FuncId, observed: &Observed<'a>) {
+    fn add_function(&mut self, unit: &'a Unit, id: FuncId, rows: &Rows) {
         let (module, function) = (&unit.module, &unit.module[id]);
         let class = function.class.map(|class| &module[class]);
         let of_params = function.params.iter().flat_map(|param| {
@@ -247,14 +290,10 @@ impl<'a> Guarded<'a> {
                 unit,
                 span: module.span(expr),
             };
-            let by_row = observed
-                .protections
-                .iter()
-                .find(|(own, _)| site.contains(*own));
-            let is_route = observed.routes.iter().any(|route| route.site == site);
-            match by_row.filter(|_| !is_route) {
-                Some((_, kind)) => self.protections.push(Protection {
-                    check: check_of(*kind, site.code()),
+            let is_route = is_here && rows.routes.contains(&site.span);
+            match rows.check_at(unit, site.span).filter(|_| !is_route) {
+                Some(check) => self.protections.push(Protection {
+                    check,
                     code: site.code(),
                     span: is_here.then_some(site.span),
                     is_in_body: false,
@@ -272,11 +311,11 @@ impl<'a> Guarded<'a> {
             unit,
             span: function.span,
         });
-        self.add_body(unit, function.body.as_deref().unwrap_or_default(), observed);
+        self.add_body(unit, function.body.as_deref().unwrap_or_default(), rows);
     }
 
     /// Checks that stand as statements, or decide whether the code goes on.
-    fn add_body(&mut self, unit: &'a Unit, body: &'a [Stmt], observed: &Observed<'a>) {
+    fn add_body(&mut self, unit: &'a Unit, body: &'a [Stmt], rows: &Rows) {
         let module = &unit.module;
         let mut pending = vec![body];
         while let Some(block) = pending.pop() {
@@ -290,16 +329,24 @@ impl<'a> Guarded<'a> {
                 });
                 let (root, is_test) = match stmt {
                     Stmt::Eval(expr) => (*expr, false),
-                    Stmt::If { test, then, .. } if refuses(unit, then) => (*test, true),
+                    Stmt::If { test, then, .. } if refuses(unit, then) => {
+                        if says_too_large(unit, then) {
+                            let span = (unit == self.site.unit).then(|| module.span(*test));
+                            self.protections.push(Protection {
+                                check: Check::Limit,
+                                code: unit.code_of(*test),
+                                span,
+                                is_in_body: true,
+                            });
+                        }
+                        (*test, true)
+                    }
                     _ => continue,
                 };
                 module.walk(Part::Expr(root), |id, _| {
                     let span = module.span(id);
-                    let by_row = observed.protections.iter().find(|(site, _)| {
-                        site.unit == unit && site.span.end == span.end && span.contains(site.span)
-                    });
-                    let check = by_row
-                        .map(|(site, kind)| check_of(*kind, site.code()))
+                    let check = rows
+                        .check_at(unit, span)
                         .or_else(|| check_in_body(unit, id, id == root, is_test));
                     let span = (unit == self.site.unit).then_some(span);
                     self.protections.extend(check.map(|check| Protection {
@@ -342,6 +389,14 @@ fn refuses(unit: &Unit, block: &[Stmt]) -> bool {
     }
 }
 
+fn says_too_large(unit: &Unit, block: &[Stmt]) -> bool {
+    let mut found = false;
+    unit.module.walk(Part::Block(block), |_, expr| {
+        found |= matches!(expr, Expr::Const(Literal::Int(413))) || matches!(expr, Expr::Name(name) | Expr::Field(_, name) if has_word(name, "toolarge"));
+    });
+    found
+}
+
 fn check_in_body(unit: &Unit, id: ExprId, is_statement: bool, is_test: bool) -> Option<Check> {
     let name = match &unit.module[id] {
         Expr::Call { .. } if is_statement || is_test => last_name(&unit.module, id)?,
@@ -352,7 +407,14 @@ fn check_in_body(unit: &Unit, id: ExprId, is_statement: bool, is_test: bool) -> 
         }
         _ => return None,
     };
+    if has_word(&name, "verify* valid* check")
+        && has_word(&name, "signature hmac captcha recaptcha")
+    {
+        return Some(Check::Proof);
+    }
     let is_check =
         starts_with_word(&name, CHECKING) && !has_word(&name, "enabled configured valid");
-    check_named(unit, &name).filter(|&check| is_check && check != Check::Public)
+    is_check
+        .then(|| check_named(unit, &name))?
+        .filter(|&check| check != Check::Public)
 }

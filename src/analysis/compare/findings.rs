@@ -91,6 +91,7 @@ impl<'a> Writer<'_, 'a> {
             // The author of the base thought that the value needed a protection.
             let is_exposed = || {
                 !is_old
+                    && flaw.verdict != Verdict::Flaw
                     && flaw.verdict.is_certain()
                     && !is_test_path(&flaw.site.unit.path)
                     && self.lost_protection(flaw, false).is_some()

@@ -49,7 +49,7 @@ fn added_lines(file: &ChangedFile) -> impl Iterator<Item = &str> {
 /// A quick test, so that most changes need no analysis of their base.
 pub fn may_remove_protection(file: &ChangedFile, unit: &Unit) -> bool {
     const HINTS: &str = "auth* login logged* signed* permi* perm role* admin* staff superuser secur* csrf xsrf csurf nonce referer limit* \
-        throttle* jwt token passport key guard* protect* require* can granted deny user acl bearer session";
+        throttle* jwt token passport key guard* protect* require* can granted deny user acl bearer session signature hmac captcha recaptcha large max*";
     let is_hint = |line: &str| {
         has_word(line, HINTS)
             || unit.library.named_protections.iter().any(|row| {
@@ -59,7 +59,9 @@ pub fn may_remove_protection(file: &ChangedFile, unit: &Unit) -> bool {
             })
     };
     !is_test_path(&file.path)
-        && removed_lines(file).any(|(_, line)| is_hint(line) || line.trim_start().starts_with('@'))
+        && removed_lines(file).any(|(_, line)| {
+            is_hint(line) || line.contains("413") || line.trim_start().starts_with('@')
+        })
 }
 
 pub fn removals<'g, 'a>(
@@ -87,7 +89,15 @@ pub fn removals<'g, 'a>(
         else {
             continue;
         };
-        let is_lost = |own: &&Protection<'a>| own.check != Check::Public && !after.has(own.check);
+        let is_lost = |own: &&Protection<'a>| {
+            // A handler's check of rights presumes the identity that middleware established.
+            let stands_in = |other: &Protection<'a>| {
+                other.check == own.check
+                    || (own.check, other.check) == (Check::Identity, Check::Rights)
+                        && (own.is_in_body || !other.is_in_body)
+            };
+            own.check != Check::Public && !after.protections.iter().any(stands_in)
+        };
         let Some((lost, lines)) = before
             .protections
             .iter()
@@ -100,7 +110,7 @@ pub fn removals<'g, 'a>(
             Check::Identity => "missing-authentication",
             Check::Rights => "missing-authorization",
             Check::Csrf => "csrf-disabled",
-            Check::Limit | Check::Public => "removed-protection",
+            Check::Limit | Check::Proof | Check::Public => "removed-protection",
         };
         // One removed line that protected many routes is one flaw.
         if removals.iter().any(|known| known.lines == lines) {
@@ -157,7 +167,13 @@ fn may_be_replaced(
             unit,
             line.trim().replace("=>", "").trim_start_matches(['/', '{']),
         );
-        check == Some(lost.check)
+        let is_named = match lost.check {
+            Check::Limit => line.contains("413") || has_word(line, "max* large"),
+            Check::Proof => has_word(line, "signature hmac captcha recaptcha"),
+            _ => false,
+        };
+        is_named
+            || check == Some(lost.check)
             || matches!(
                 (check, lost.check),
                 (Some(Check::Rights), Check::Identity) | (Some(Check::Identity), Check::Rights)

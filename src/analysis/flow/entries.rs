@@ -279,6 +279,16 @@ impl<'a> Interpreter<'a> {
         {
             middleware.extend(self.middleware_code(&argument));
         }
+        // `requireAuth(logged(handler))`.
+        let mut wrapped = call
+            .positional()
+            .last()
+            .and_then(|arg| arg.expr)
+            .filter(|_| !entry.registered.is_empty());
+        while let Some(Expr::Call { callee, args, .. }) = wrapped.map(|expr| &self.module()[expr]) {
+            wrapped = args.last().map(|arg| arg.value);
+            middleware.extend(wrapped.map(|_| Symbol::new(call.site.unit.code_of(*callee))));
+        }
         let class = handler
             .filter(|_| entry.registered.is_empty())
             .and_then(|handler| handler.function().class);

@@ -133,8 +133,7 @@ pub struct Interpreter<'a> {
     /// The root's functions that have been analysed in their own right.
     analysed: FxHashSet<FuncId>,
     left_out: FxHashSet<FuncId>,
-    /// The functions that the root exports.
-    exported: FxHashSet<FuncId>,
+
     /// The handlers that have run, with the call that registered each.
     registered: FxHashSet<(u32, FuncId, Span)>,
     /// The results of the library calls that are running their callbacks.
@@ -177,7 +176,7 @@ impl<'a> Interpreter<'a> {
             analysed: FxHashSet::default(),
             left_out: FxHashSet::default(),
             is_probing: false,
-            exported: FxHashSet::default(),
+
             registered: FxHashSet::default(),
             resolutions: Vec::new(),
             asking: 0,

@@ -8,8 +8,8 @@ use super::state::State;
 use super::taint::{Taint, hash};
 use super::value::{ClassRef, Closure, Kind, Value};
 use super::{Activation, Interpreter, module_frame};
-use crate::analysis::ir::{Export, Expr, FuncId, FunctionKind, Part, Symbol, symbol};
-use crate::analysis::project::{Declared, Site, Unit};
+use crate::analysis::ir::{FuncId, FunctionKind, Symbol, symbol};
+use crate::analysis::project::{Site, Unit};
 use crate::analysis::spec::SourceKind;
 use crate::analysis::words::{is_test_path, starts_with_word};
 
@@ -54,7 +54,7 @@ impl<'a> Interpreter<'a> {
         self.analysed.clear();
         self.registered.clear();
         self.included.clear();
-        self.exported = exported_functions(unit);
+
         self.steps = 0;
     }
 
@@ -197,8 +197,7 @@ impl<'a> Interpreter<'a> {
     pub(super) fn is_public(&self, closure: &Closure<'a>) -> bool {
         let function = closure.function();
         match closure.unit.traits().explicit_exports {
-            true if closure.unit == self.root => self.exported.contains(&closure.id),
-            true => exported_functions(closure.unit).contains(&closure.id),
+            true => closure.unit.exports_function(closure.id),
             false => function.public && function.parent.is_none(),
         }
     }
@@ -225,39 +224,4 @@ pub(super) fn as_parameter<'a>(
     (taint.marks.structured, taint.marks.whole) =
         (declared.kind != Kind::Text, declared.kind != Kind::Text);
     declared.with(|data| data.add_taints([taint]))
-}
-
-/// The functions that a module's exports are or hold, directly or through its top-level names.
-fn exported_functions(unit: &Unit) -> FxHashSet<FuncId> {
-    let module = &unit.module;
-    let mut pending: Vec<_> = module
-        .exports
-        .iter()
-        .map(|(Export::Named(_, expr) | Export::Whole(expr))| *expr)
-        .collect();
-    let (mut functions, mut names) = (FxHashSet::default(), FxHashSet::default());
-    while let Some(expr) = pending.pop() {
-        module.walk(Part::Expr(expr), |_, expr| {
-            let declared = match *expr {
-                Expr::Lambda(id) => Some(Declared::Function(id)),
-                Expr::Class(id) => Some(Declared::Class(id)),
-                Expr::Name(name) if names.insert(name) => {
-                    pending.extend(unit.initialisers.get(&name).into_iter().flatten());
-                    unit.declared(name)
-                }
-                _ => None,
-            };
-            match declared {
-                Some(Declared::Function(id)) => drop(functions.insert(id)),
-                Some(Declared::Class(id)) => functions.extend(
-                    module[id]
-                        .methods
-                        .iter()
-                        .filter(|&&method| !module[method].name.starts_with(['_', '#'])),
-                ),
-                _ => {}
-            }
-        });
-    }
-    functions
 }

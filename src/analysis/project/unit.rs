@@ -36,6 +36,7 @@ pub struct Unit {
     ordered_exprs: OnceLock<Vec<ExprId>>,
     ordered_functions: OnceLock<Vec<FuncId>>,
     called: OnceLock<FxHashSet<Symbol>>,
+    exported: OnceLock<FxHashSet<FuncId>>,
 }
 
 /// What a top-level name stands for, unless it is a variable.
@@ -101,6 +102,7 @@ impl Unit {
             ordered_exprs: OnceLock::new(),
             ordered_functions: OnceLock::new(),
             called: OnceLock::new(),
+            exported: OnceLock::new(),
             module,
         };
         unit.index_initialisers();
@@ -227,6 +229,12 @@ impl Unit {
     pub fn lines(&self, span: Span) -> RangeInclusive<u32> {
         let last = span.end.saturating_sub(1).max(span.start);
         self.text.line_at(span.start as usize)..=self.text.line_at(last as usize)
+    }
+
+    pub fn exports_function(&self, id: FuncId) -> bool {
+        self.exported
+            .get_or_init(|| exported_functions(self))
+            .contains(&id)
     }
 
     /// Whether it calls a function of this name directly.
@@ -387,4 +395,39 @@ impl<'a> Site<'a> {
     pub fn contains(self, other: Site<'_>) -> bool {
         self.unit.id == other.unit.id && self.span.contains(other.span)
     }
+}
+
+/// The functions that a module's exports are or hold, directly or through its top-level names.
+fn exported_functions(unit: &Unit) -> FxHashSet<FuncId> {
+    let module = &unit.module;
+    let mut pending: Vec<_> = module
+        .exports
+        .iter()
+        .map(|(Export::Named(_, expr) | Export::Whole(expr))| *expr)
+        .collect();
+    let (mut functions, mut names) = (FxHashSet::default(), FxHashSet::default());
+    while let Some(expr) = pending.pop() {
+        module.walk(Part::Expr(expr), |_, expr| {
+            let declared = match *expr {
+                Expr::Lambda(id) => Some(Declared::Function(id)),
+                Expr::Class(id) => Some(Declared::Class(id)),
+                Expr::Name(name) if names.insert(name) => {
+                    pending.extend(unit.initialisers.get(&name).into_iter().flatten());
+                    unit.declared(name)
+                }
+                _ => None,
+            };
+            match declared {
+                Some(Declared::Function(id)) => drop(functions.insert(id)),
+                Some(Declared::Class(id)) => functions.extend(
+                    module[id]
+                        .methods
+                        .iter()
+                        .filter(|&&method| !module[method].name.starts_with(['_', '#'])),
+                ),
+                _ => {}
+            }
+        });
+    }
+    functions
 }
