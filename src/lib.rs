@@ -23,3 +23,4 @@ pub mod report;
 pub mod review;
 mod scope;
 pub mod secrets;
+mod words;

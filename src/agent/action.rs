@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::endpoint::Call;
 use crate::scope::{Scope, Version};
+use crate::words::shortened;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Action {
@@ -86,6 +87,6 @@ impl Action {
         let shown = ["pattern", "path", "title", "summary", "reason"];
         let words = shown.into_iter().filter_map(|name| self.text(name));
         let words: Vec<&str> = std::iter::once(self.tool.as_str()).chain(words).collect();
-        super::shortened(&words.join(" "), 200)
+        shortened(&words.join(" "), 200)
     }
 }

@@ -2,12 +2,12 @@
 
 use super::page::Page;
 use super::portion::{Mark, Portion};
-use super::shortened;
 use crate::analysis::Lead;
 use crate::change::{ChangeKind, ChangedFile};
 use crate::config::ScopeKind;
 use crate::report::{Finding, Step};
 use crate::scope::{Scope, Version};
+use crate::words::shortened;
 
 const MOST_LEADS: usize = 15;
 const MOST_STEPS: usize = 6;

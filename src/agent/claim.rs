@@ -2,12 +2,13 @@
 
 use super::action::Action;
 use super::reading::Reader;
-use super::shortened;
 use crate::analysis::Outline;
 use crate::change::{ChangeKind, ChangedFile, Text};
 use crate::evidence::{self, Match};
 use crate::report::{Finding, Fix, Origin, Rejected, Removed, Reviewer, Rule, Severity};
 use crate::scope::{Scope, Version};
+use crate::words::shortened;
+use crate::words::without_spaces;
 
 /// Past this, a minified line is no use as an excerpt, and the quoted part stands for it.
 const LONG_LINE_BYTES: usize = 1000;
@@ -192,6 +193,6 @@ fn identity(path: &str, text: &Text, outline: Option<&Outline>, first: u32, last
     let (name, start) = function.map_or(("", 1), |f| (f.name.as_str(), f.first_line));
     let is_twin = |line: &u32| text.line(*line).trim() == text.line(first).trim();
     let earlier = (start..first).filter(is_twin).count();
-    let code = evidence::without_spaces(text.lines(first..=last));
+    let code = without_spaces(text.lines(first..=last));
     format!("{path}\0{name}\0{earlier}\0{code}")
 }

@@ -69,7 +69,7 @@ pub struct Preview {
 
 impl<'a> Plan<'a> {
     pub fn new(scope: &'a Scope<'a>, leads: Vec<Lead>, notes: Option<&'a str>) -> Self {
-        let outlines = Outlines::default();
+        let outlines = Outlines::of_edited(scope);
         let edited = scope.changed_files().filter(|file| !file.hunks.is_empty());
         let portions = edited.map(|file| Portion::of(scope, &outlines, &file.path, &[]));
         let portions: Vec<Portion> = portions.collect();

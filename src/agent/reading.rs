@@ -5,9 +5,9 @@ use regex::RegexBuilder;
 use super::action::Action;
 use super::outlines::Outlines;
 use super::page::Page;
-use super::shortened;
 use crate::report::Denial;
 use crate::scope::{Refusal, Scope, Version};
+use crate::words::shortened;
 
 const PAGE_ENTRIES: usize = 200;
 const PAGE_MATCHES: usize = 60;

@@ -5,6 +5,8 @@ use crate::change::Text;
 use crate::evidence::names_in;
 use crate::report::Finding;
 use crate::scope::{Scope, Version};
+use crate::words::is_listed;
+use crate::words::shortened;
 
 /// Words that stand before a bracket, or name a call, without making two lines alike.
 const PLAIN_WORDS: &str = "if for while switch catch return function def func fn new await not and \
@@ -58,7 +60,7 @@ pub(super) fn places(scope: &Scope<'_>, finding: &Finding, most: usize) -> Vec<P
             places.push(Place {
                 path: file.path.clone(),
                 line,
-                code: super::shortened(head.line(line).trim(), 200),
+                code: shortened(head.line(line).trim(), 200),
             });
         }
     }
@@ -130,8 +132,4 @@ fn source_lines(text: &Text, finding: &Finding) -> impl Iterator<Item = u32> {
         used.retain(|name| Some(*name) != assigned.map(|(name, _)| name));
         used.len() < before
     })
-}
-
-fn is_listed(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == word)
 }

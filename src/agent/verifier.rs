@@ -4,9 +4,9 @@ use super::action::Action;
 use super::dialogue::Seat;
 use super::page::Page;
 use super::reading::Reader;
-use super::shortened;
 use crate::evidence::{self, Prose};
 use crate::scope::Version;
+use crate::words::shortened;
 
 /// What models write in an optional argument when they mean to leave it out.
 const NOTHING: [&str; 7] = ["none", "null", "n/a", "na", "no", "nothing", "false"];

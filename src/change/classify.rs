@@ -1,5 +1,7 @@
 //! What a file's name and first bytes say about whether it is code at all.
 
+use crate::words::is_listed;
+
 const BINARY_EXTENSIONS: &str = "7z a aac ai apk avi avif bin bmp br bz2 class dat db deb der dex \
     dll dmg doc docx dylib ear eot eps exe flac gguf gif gz heic icns ico idx iso jar jks jpeg jpg \
     keystore lib lz4 lzma m4a mkv mmdb mo mov mp3 mp4 node npy npz o obj odp ods odt ogg ogv onnx \
@@ -74,8 +76,4 @@ pub(super) fn tool_written(path: &str) -> Option<&'static str> {
     } else {
         None
     }
-}
-
-fn is_listed(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == word)
 }

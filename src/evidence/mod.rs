@@ -32,7 +32,3 @@ pub fn names_in(code: &str) -> impl Iterator<Item = (&str, &str)> {
         Some((name, after))
     })
 }
-
-pub fn without_spaces(code: &str) -> String {
-    code.split_whitespace().collect()
-}

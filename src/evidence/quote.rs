@@ -2,8 +2,8 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::without_spaces;
 use crate::change::Text;
+use crate::words::without_spaces;
 
 const MAX_MATCHES: usize = 10_000;
 

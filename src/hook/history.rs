@@ -9,9 +9,9 @@ use git2::Oid;
 use super::outgoing::Range;
 use crate::analysis::text::{secret_findings, secret_hash, secret_hashes};
 use crate::change::{Change, ChangedFile, Filter, Globs, Repo, Snapshot, Text};
-use crate::output::summary::shortened;
 use crate::report::{Finding, Origin};
 use crate::review::Review;
+use crate::words::shortened;
 use crate::{interrupt, secrets};
 
 const EXCERPT_CHARS: usize = 400;

@@ -4,6 +4,7 @@ use crate::report::{
     DismissalSource, Dismissed, FileStatus, Finding, OnIncomplete, Origin, Rejected, Report,
     Reviewer, Severity, Status, VerificationStatus,
 };
+pub use crate::words::shortened;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Weight {
@@ -288,17 +289,5 @@ pub fn grouped(number: u64) -> String {
     match number / 1000 {
         0 => number.to_string(),
         thousands => format!("{},{:03}", grouped(thousands), number % 1000),
-    }
-}
-
-/// At most `limit` characters, with an ellipsis where the text was cut.
-pub fn shortened(text: &str, limit: usize) -> String {
-    match text.chars().nth(limit) {
-        Some(_) => text
-            .chars()
-            .take(limit.saturating_sub(1))
-            .chain(['…'])
-            .collect(),
-        None => text.to_owned(),
     }
 }

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use anstyle::{AnsiColor, Style};
 
-use super::summary::{self, Note, Weight, shortened};
+use super::summary::{self, Note, Weight};
 use super::terminal::{terminal_safe, visible};
 use crate::report::{Finding, Fix, Report, Rule, Severity, Status};
+use crate::words::shortened;
 
 pub const BOLD: Style = Style::new().bold();
 pub const RED: Style = AnsiColor::Red.on_default();

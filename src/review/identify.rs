@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use crate::change::Change;
 use crate::digest::digest;
-use crate::evidence::without_spaces;
 use crate::report::{Finding, Origin};
+use crate::words::without_spaces;
 
 const ID_LENGTH: usize = 12;
 

@@ -6,9 +6,9 @@ use super::Review;
 use crate::change::{Snapshot, Text};
 use crate::evidence::FixChecker;
 use crate::output::sarif;
-use crate::output::summary::shortened;
 use crate::report::{Finding, Origin, Report};
 use crate::scope::Masker;
+use crate::words::shortened;
 
 const MOST_EXCERPT_CHARS: usize = 4000;
 /// Each check analyses a file again, so a run with very many findings offers only so many fixes.

@@ -10,8 +10,9 @@ use super::value::{
     Strength, is_placeholder, is_stored_form, is_uuid, looks_random, may_be_code, reads_variable,
     strength,
 };
-use super::{MASK, Match, Place, holds_any, is_listed, run_end};
+use super::{MASK, Match, Place, holds_any, run_end};
 use crate::report::Severity;
+use crate::words::is_listed;
 
 const LONGEST_NAME: usize = 80;
 const LONGEST_VALUE: usize = 1024;

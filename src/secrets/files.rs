@@ -1,8 +1,9 @@
 //! What a file's path says about the secrets in it.
 
+use super::holds_any;
 use super::name::words;
-use super::{holds_any, is_listed};
 use crate::report::Severity;
+use crate::words::is_listed;
 
 const CODE: &str = "astro c cc cjs clj cpp cs cts cxx dart ejs erb erl ex exs go gradle groovy h hpp htm \
     html inc ipynb java js jsp jsx kt kts lua m mjs mts php phtml pl pm ps1 py pyi r rb rs scala sql \

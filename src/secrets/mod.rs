@@ -119,11 +119,6 @@ fn run_end(text: &str, start: usize, limit: usize, accepts: impl Fn(u8) -> bool)
     start + rest.take_while(|&&byte| accepts(byte)).count()
 }
 
-/// Whether `word` is one of the space-separated words of `list`.
-fn is_listed(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == word)
-}
-
 /// Whether `text` holds one of the space-separated words of `list` anywhere.
 fn holds_any(text: &str, list: &str) -> bool {
     list.split_ascii_whitespace()

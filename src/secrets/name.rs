@@ -1,6 +1,7 @@
 //! What the name of a variable or a setting promises about its value.
 
-use super::{holds_any, is_listed};
+use super::holds_any;
+use crate::words::is_listed;
 
 /// Before "key", these make it a secret, unlike a sort key or a cache key.
 const KEY_QUALIFIERS: &str = "access account admin aes api app application auth cipher client \

@@ -9,6 +9,7 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use super::value::{distinct_bytes, looks_random};
 use super::{Match, Place, holds_any, run_end};
 use crate::report::Severity;
+use crate::words::is_listed;
 
 const JWT_PREFIX: &str = "eyJ";
 
@@ -162,7 +163,7 @@ fn token(
     let fits = (format.shortest..=format.longest).contains(&body.len())
         && body.matches('.').count() == format.symbols.matches('.').count()
         && !(is_aws && body.bytes().any(|byte| byte.is_ascii_lowercase()))
-        && (looks_random(body) || !super::is_listed(AMBIGUOUS, marker));
+        && (looks_random(body) || !is_listed(AMBIGUOUS, marker));
     // Base64 data is cut into "words" by its own symbols, and sooner or later spells a prefix.
     let inside_data = text[..prefix.start].ends_with(['+', '/']) && text[end..].starts_with('+');
     if !fits || inside_data {

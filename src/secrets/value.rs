@@ -1,6 +1,7 @@
 //! Judging a value by itself: is it code, a stand-in, a word, or something chosen to be secret?
 
-use super::{holds_any, is_listed};
+use super::holds_any;
+use crate::words::is_listed;
 
 const PLACEHOLDER_MARKS: &str = "example your xxx changeme change-me change_me changeit changethis \
     change-this change_this placeholder dummy sample fake redacted todo fixme replace insert \

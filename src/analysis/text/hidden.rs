@@ -2,10 +2,11 @@
 
 use std::cell::LazyCell;
 
-use super::{Flaw, without_spaces};
+use super::Flaw;
 use crate::change::Text;
 use crate::report::Severity;
 use crate::secrets::{Place, Purpose};
+use crate::words::without_spaces;
 
 /// Encodings in which plain ASCII can spell a line break or a quote, without separators.
 const DECEPTIVE_ENCODINGS: &str = "utf7 u7 unicode11utf7 unicodeescape rawunicodeescape rot13 idna \

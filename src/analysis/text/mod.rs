@@ -130,7 +130,3 @@ fn compare(file: &ChangedFile, flaws_in: impl Fn(&str, &Text) -> Vec<Flaw>) -> V
     };
     flaws.into_iter().filter_map(finding).collect()
 }
-
-fn without_spaces(text: &str) -> String {
-    text.split_whitespace().collect()
-}

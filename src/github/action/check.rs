@@ -9,6 +9,7 @@ use crate::github::error::Result;
 use crate::github::{Category, Client};
 use crate::output::summary;
 use crate::report::{Report, Verdict};
+use crate::words::shortened;
 
 pub struct Status {
     state: &'static str,
@@ -40,7 +41,7 @@ impl Status {
         let status = json!({
             "state": self.state,
             "context": category.name().map_or("vetdiff".to_owned(), |name| format!("vetdiff/{name}")),
-            "description": summary::shortened(&self.description, 140),
+            "description": shortened(&self.description, 140),
             "target_url": run.map(|id| client.remote.page(&format!("actions/runs/{id}"))),
         });
         client

@@ -7,9 +7,9 @@ use anyhow::{Context, Result};
 
 use crate::config::env;
 use crate::output::markdown::{self, Options, prose};
-use crate::output::summary::shortened;
 use crate::output::{self, terminal_safe};
 use crate::report::{Finding, Origin, Report, Verdict};
+use crate::words::shortened;
 
 /// A job shows no more than this many.
 const MAX_ANNOTATIONS: usize = 50;

@@ -10,9 +10,9 @@ use super::thread::Reply;
 use crate::change::Snapshot;
 use crate::github::error::Result;
 use crate::github::remote::is_plain_name;
-use crate::output::summary::shortened;
 use crate::report::{DismissalSource, Report};
 use crate::secrets;
+use crate::words::shortened;
 
 const MAX_REASON_CHARS: usize = 300;
 

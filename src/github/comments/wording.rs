@@ -5,9 +5,10 @@ use git2::Oid;
 use super::diff::{Place, Side};
 use super::thread::Thread;
 use crate::output::markdown::{self, code_span, fenced, prose};
-use crate::output::summary::{count, shortened};
+use crate::output::summary::count;
 use crate::output::terminal_safe;
 use crate::report::{Dismissed, Finding, Fix};
+use crate::words::shortened;
 
 /// GitHub refuses a body of more than 65,536 characters.
 pub const MAX_BODY_BYTES: usize = 60_000;

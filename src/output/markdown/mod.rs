@@ -4,9 +4,10 @@ mod escape;
 
 pub use escape::{code_span, fenced, prose};
 
-use super::summary::{self, Note, Weight, shortened};
+use super::summary::{self, Note, Weight};
 use super::terminal_safe;
 use crate::report::{Example, Finding, Fix, Report, Rule};
+use crate::words::shortened;
 
 const EXCERPT_CHARS: usize = 2000;
 const NOTE_ITEMS: usize = 50;

@@ -6,6 +6,7 @@ use crate::output::terminal::visible;
 use crate::output::{summary, uri};
 use crate::report::{Finding, Fix, Origin, Step};
 use crate::secrets::MASK;
+use crate::words::shortened;
 
 /// Code scanning keeps no more of a flow.
 const MAX_STEPS: usize = 1000;
@@ -78,7 +79,7 @@ fn region(finding: &Finding) -> Value {
     if !last.contains(MASK) && !last.ends_with('…') {
         region["endColumn"] = json!(units(last) + 1);
     }
-    let snippet = summary::shortened(finding.excerpt.trim_start(), SNIPPET_CHARS);
+    let snippet = shortened(finding.excerpt.trim_start(), SNIPPET_CHARS);
     region["snippet"] = json!({ "text": snippet });
     region
 }

@@ -6,10 +6,11 @@ use std::collections::{HashMap, HashSet};
 
 use expression::Source;
 
+use super::Flaw;
 use super::yaml::{Document, Node};
-use super::{Flaw, without_spaces};
 use crate::change::Text;
 use crate::report::Severity;
+use crate::words::without_spaces;
 
 /// An outsider can start these, and they run with the repository's secrets and token.
 const PRIVILEGED_TRIGGERS: [&str; 3] = ["pull_request_target", "workflow_run", "issue_comment"];
