@@ -127,6 +127,10 @@ impl Classes {
         self.0 & (1 << class as u32) != 0
     }
 
+    pub fn count(self) -> u32 {
+        self.0.count_ones()
+    }
+
     pub fn iter(self) -> impl Iterator<Item = Class> {
         CLASSES
             .iter()

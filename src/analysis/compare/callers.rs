@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Analyses;
 use super::focus::overlaps;
@@ -17,8 +17,11 @@ const MOST_HOPS: usize = 3;
 const MOST_PARSED_BYTES: u64 = 1 << 20;
 
 /// The files that name a function that now does worse with input, or a changed pattern,
-/// list or switch; and so on outwards.
-pub fn affected(project: &Project<'_>, head: &Analyses<'_>) -> BTreeSet<String> {
+/// list or switch; and so on outwards. With them come those names.
+pub fn affected(
+    project: &Project<'_>,
+    head: &Analyses<'_>,
+) -> (BTreeSet<String>, FxHashSet<Symbol>) {
     let side = project.side(Version::Head);
     let mut found = BTreeSet::new();
     let mut frontier = Vec::new();
@@ -45,13 +48,14 @@ pub fn affected(project: &Project<'_>, head: &Analyses<'_>) -> BTreeSet<String> 
         frontier.push((unit, names));
     }
 
-    let mut searched = BTreeSet::new();
+    let (mut searched, mut all_names) = (BTreeSet::new(), FxHashSet::default());
     let mut bytes_left = MOST_PARSED_BYTES;
     for _ in 0..MOST_HOPS {
         let mut next = Vec::new();
         // One search serves every file of a language: the others are most often beside the first.
         let mut searches: Vec<(&Unit, Vec<Symbol>)> = Vec::new();
         for (unit, names) in frontier.into_iter().filter(|(_, names)| !names.is_empty()) {
+            all_names.extend(&names);
             match searches.iter_mut().find(|(other, _)| {
                 other.language.name == unit.language.name && top_folder(other) == top_folder(unit)
             }) {
@@ -94,7 +98,8 @@ pub fn affected(project: &Project<'_>, head: &Analyses<'_>) -> BTreeSet<String> 
         }
         frontier = next;
     }
-    found
+    all_names.extend(frontier.iter().flat_map(|(_, names)| names));
+    (found, all_names)
 }
 
 fn top_folder(unit: &Unit) -> &str {

@@ -1,5 +1,7 @@
-//! Which functions of a large changed file are worth running: those that the change touches, and
+//! Which functions of a large file are worth running: those that the change touches, and
 //! those that name what it touches. The two sides must agree, or an old flaw would look new.
+
+use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
@@ -10,27 +12,46 @@ use crate::change::ChangedFile;
 /// A smaller file is run whole.
 const LEAST_BYTES: usize = 8000;
 
-/// The outermost functions of `unit` that can be left out.
-pub fn untouched(side: Side<'_>, file: &ChangedFile, unit: &Unit) -> FxHashSet<FuncId> {
-    let head = side.project.side(Version::Head).unit(&file.path);
-    let is_worth_it = |head: &&Unit| {
-        head.text.as_str().len() >= LEAST_BYTES
-            && file.base.is_some()
-            && !side.project.options.preexisting
-    };
-    let Some(head) = head.filter(is_worth_it) else {
+/// What must be run beyond the changed functions.
+#[derive(Default)]
+pub struct Focus {
+    /// The functions and settings that got worse.
+    pub names: FxHashSet<Symbol>,
+    /// The files of which nothing is left out.
+    pub whole: BTreeSet<String>,
+}
+
+/// The outermost functions of `unit`, which is at `path` in the head, that can be left out.
+pub fn untouched(side: Side<'_>, path: &str, unit: &Unit, focus: &Focus) -> FxHashSet<FuncId> {
+    let (project, file) = (side.project, side.project.change.file(path));
+    let is_whole = project.options.preexisting
+        || focus.whole.contains(path)
+        || file.is_some_and(|file| file.base.is_none());
+    let head = (!is_whole)
+        .then(|| project.side(Version::Head).unit(path))
+        .flatten();
+    let Some(head) = head.filter(|head| head.text.as_str().len() >= LEAST_BYTES) else {
         return FxHashSet::default();
     };
-    let names = touched_names(file, head);
+    let mut names = file
+        .map(|file| touched_names(file, head))
+        .unwrap_or_default();
+    names.extend(&focus.names);
+    let is_meant = |name: &str| focus.names.contains(&Symbol::new(name));
+    let aliases = head.module.imports.iter().filter(|import| {
+        import.member.is_some_and(|member| is_meant(&member))
+            || import.module.rsplit(['/', '.']).any(is_meant)
+    });
+    names.extend(aliases.filter_map(|import| import.local));
     let names_any = |id: FuncId| {
         head.exprs_within(head.module[id].span).any(|expr| matches!(head.module[expr], Expr::Name(name) | Expr::Field(_, name) if names.contains(&name)))
     };
     let left_out: FxHashSet<_> = outermost(head)
-        .filter(|&id| !overlaps(file, head, id) && !names_any(id))
+        .filter(|&id| !file.is_some_and(|file| overlaps(file, head, id)) && !names_any(id))
         .collect();
-    if side.version == Version::Head {
+    let Some(file) = file.filter(|_| side.version == Version::Base) else {
         return left_out;
-    }
+    };
     let starts: FxHashSet<_> = left_out
         .iter()
         .map(|&id| head.lines(head.module[id].span))

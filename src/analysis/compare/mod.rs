@@ -15,6 +15,7 @@ use rayon::prelude::*;
 
 use self::findings::{Writer, flagged_lines};
 use self::flaw::{Analysis, Flaw};
+use self::focus::Focus;
 use super::flow::{Interpreter, Verdict};
 use super::lower::Language;
 use super::project::{Project, Side, Version};
@@ -45,27 +46,34 @@ pub fn review<'a>(project: &'a Project<'a>) -> Outcome {
     let has_base =
         code.iter().any(|file| file.base.is_some()) || !project.change.base.list("").is_empty();
 
-    let mut whole = BTreeSet::new();
+    let mut focus = Focus::default();
     let mut head = analyse(
         head_side,
         code.iter()
             .filter(|file| file.head.is_some())
             .map(|file| file.path.as_str()),
-        &whole,
+        &focus,
     );
     let mut base = Analyses::new();
     if has_base {
-        whole = callers::affected(project, &head);
+        let affected;
+        (affected, focus.names) = callers::affected(project, &head);
         // A flow that starts in an unchanged file may have been there before any changed file used it.
         let sources = live(&head).filter_map(|flaw| Some(&flaw.input.as_ref()?.source.unit.path));
-        whole.extend(sources.filter(|path| !head.contains_key(*path)).cloned());
+        focus
+            .whole
+            .extend(sources.filter(|path| !head.contains_key(*path)).cloned());
         let is_due = |path: &&String| head.get(*path).is_none_or(|analysis| analysis.is_partial);
-        let again: Vec<_> = whole.iter().filter(is_due).map(String::as_str).collect();
-        head.extend(analyse(head_side, again.into_iter(), &whole));
+        let again: Vec<_> = affected
+            .union(&focus.whole)
+            .filter(is_due)
+            .map(String::as_str)
+            .collect();
+        head.extend(analyse(head_side, again.into_iter(), &focus));
         base = analyse(
             base_side,
             worth_comparing(project, &code, &head).into_iter(),
-            &whole,
+            &focus,
         );
     }
 
@@ -86,11 +94,11 @@ pub fn review<'a>(project: &'a Project<'a>) -> Outcome {
     outcome
 }
 
-/// `paths` are the files' names in the head. Of those in `whole`, no function is left out.
+/// `paths` are the files' names in the head.
 fn analyse<'a, 'p>(
     side: Side<'a>,
     paths: impl Iterator<Item = &'p str>,
-    whole: &BTreeSet<String>,
+    focus: &Focus,
 ) -> Analyses<'a> {
     let paths: Vec<_> = paths.collect();
     let batch = if paths.len() > 4 * FILES_PER_BATCH {
@@ -105,7 +113,7 @@ fn analyse<'a, 'p>(
             .filter_map(|&path| {
                 Some((
                     path.to_owned(),
-                    analyse_file(side, path, whole.contains(path), &mut interpreter)?,
+                    analyse_file(side, path, focus, &mut interpreter)?,
                 ))
             })
             .collect();
@@ -117,7 +125,7 @@ fn analyse<'a, 'p>(
 fn analyse_file<'a>(
     side: Side<'a>,
     path: &str,
-    is_whole: bool,
+    focus: &Focus,
     interpreter: &mut Option<Interpreter<'a>>,
 ) -> Option<Analysis<'a>> {
     let stopped = |reason: &str| Analysis {
@@ -133,10 +141,7 @@ fn analyse_file<'a>(
             .map_or(path, ChangedFile::base_path),
     )?;
     let analysis = workers::contain(|| {
-        let left_out = file
-            .filter(|_| !is_whole)
-            .map(|file| focus::untouched(side, file, unit))
-            .unwrap_or_default();
+        let left_out = focus::untouched(side, path, unit, focus);
         let is_partial = !left_out.is_empty();
         let observed = interpreter
             .get_or_insert_with(|| Interpreter::new(side, unit))

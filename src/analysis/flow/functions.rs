@@ -52,8 +52,14 @@ impl<'a> Interpreter<'a> {
                 && !has_word(&function.name, LEAVING)
         {
             self.call_abstract(closure, call, is_used)
-        } else if self.is_worth_running(closure, call) && self.can_run(closure) {
+        } else if self.must_run(closure, call) && self.can_run(closure) {
             self.run_in_place(closure, call)
+        } else if self.is_worth_running(closure, call) && self.can_run(closure) {
+            let end = self.calls_end;
+            self.calls_end = end.min(self.steps + STEPS_PER_CALL / 100);
+            let result = self.run_in_place(closure, call);
+            self.calls_end = end;
+            result
         } else {
             self.by_summary(closure, call, is_used)
         };
@@ -151,12 +157,17 @@ impl<'a> Interpreter<'a> {
             .any(|(_, value)| self.carries_input(&self.state.latest(value)))
     }
 
-    fn is_worth_running(&mut self, closure: &Closure<'a>, call: &Call<'a>) -> bool {
+    /// Whether the call carries input, or runs a function where it is written, as plain code.
+    fn must_run(&mut self, closure: &Closure<'a>, call: &Call<'a>) -> bool {
+        let mut operands = call.args.iter().map(|arg| &arg.value).chain(&closure.this);
+        operands.any(|value| self.carries_input(value))
+            || call.site.contains(closure.site())
+            || self.captures_input(closure)
+    }
+
+    /// Whether a brief run could tell more than the function's summary.
+    fn is_worth_running(&self, closure: &Closure<'a>, call: &Call<'a>) -> bool {
         let function = closure.function();
-        let operands = || call.args.iter().map(|arg| &arg.value).chain(&closure.this);
-        if operands().any(|value| self.carries_input(value)) || self.captures_input(closure) {
-            return true;
-        }
         let is_small = function.span.end - function.span.start < SMALL_BYTES;
         let constructs = function.kind == FunctionKind::Constructor;
         let tells_more = |value: &Value<'a>| {
@@ -169,11 +180,9 @@ impl<'a> Interpreter<'a> {
         };
         let is_shallow = self.stack.len() + usize::from(self.summarising) < MOST_WEAK_CALL_DEPTH
             && self.has_steps_to_spare();
-        // An anonymous function that is called where it stands is plain code.
-        call.site.contains(closure.site())
-            || is_shallow
-                && (closure.scope.is_some() && is_small
-                    || call.args.iter().any(|arg| tells_more(&arg.value)))
+        is_shallow
+            && (closure.scope.is_some() && is_small
+                || call.args.iter().any(|arg| tells_more(&arg.value)))
     }
 
     /// Whether the file has so far cost no more than its size warrants.

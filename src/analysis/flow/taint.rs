@@ -12,6 +12,7 @@ use crate::analysis::project::Site;
 use crate::analysis::spec::SourceKind;
 
 const MOST_PER_VALUE: usize = 16;
+const MOST_WEAK_PER_VALUE: usize = 4;
 const MOST_ORIGIN_STEPS: u8 = 10;
 const MOST_TRACE_STEPS: u8 = 24;
 
@@ -161,7 +162,7 @@ impl<'a> Taint<'a> {
     /// Whether it is worth following into other files.
     pub fn is_strong(&self) -> bool {
         matches!(self.origin.kind, SourceKind::Remote | SourceKind::Error)
-            && self.safety().doubted != Classes::ALL
+            && self.checked.doubted | self.encoded.doubted != Classes::ALL
     }
 
     /// The piece that `step` takes from it at `site`. `detail` tells apart steps of the same name.
@@ -266,7 +267,7 @@ impl<'a> Taint<'a> {
     fn rank(&self) -> impl Ord + use<> {
         (
             self.origin.kind,
-            self.safety().doubted.iter().count(),
+            self.checked.doubted.count(),
             self.escaped != <[Classes; 3]>::default(),
         )
     }
@@ -282,6 +283,10 @@ pub fn add<'a>(taints: &mut Vec<Taint<'a>>, taint: Taint<'a>) {
     };
     if let Some(same) = taints.iter_mut().find(is_same) {
         same.meet(&taint);
+    } else if taints.len() < MOST_WEAK_PER_VALUE {
+        taints.push(taint);
+    } else if !taint.is_strong() {
+        // There is enough to make a lead.
     } else if taints.len() < MOST_PER_VALUE {
         taints.push(taint);
     } else if let Some(weakest) = taints

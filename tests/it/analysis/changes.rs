@@ -252,3 +252,60 @@ fn mending_a_syntax_error_does_not_make_old_flaws_new() {
         NONE
     );
 }
+
+#[test]
+fn a_large_file_is_run_where_the_change_reaches() {
+    let padding: String = (0..300)
+        .map(|number| format!("def pad{number}(a):\n    return a + {number}\n"))
+        .collect();
+    let code = format!(
+        "def tidy(text):\n    return shlex.quote(text)\n{padding}{}",
+        PING.replace("+ host", "+ tidy(host)")
+    );
+    assert_eq!(
+        edit(&code, &code.replace("shlex.quote(text)", "text")),
+        ["app.py:5 command-injection"]
+    );
+    let flawed = format!("{padding}{PING}");
+    assert_eq!(
+        edit(&flawed, &flawed.replace("def ping", "def probe")),
+        NONE
+    );
+    assert_eq!(
+        edit(
+            &flawed,
+            &format!("{flawed}{}", PING.replace("def ping", "def again"))
+        )
+        .len(),
+        1
+    );
+}
+
+#[test]
+fn a_sanitizer_removed_from_a_public_function_is_reported_without_a_caller() {
+    let component = |html| {
+        format!(
+            "import DOMPurify from 'dompurify';\nexport const Bio = ({{ bio }}) => <p dangerouslySetInnerHTML={{{{ __html: {html} }}}} />;\n"
+        )
+    };
+    let run = review_change(
+        &[("Bio.jsx", &component("DOMPurify.sanitize(bio)"))],
+        &[("Bio.jsx", &component("bio"))],
+    );
+    assert_eq!(run.findings(), ["Bio.jsx:2 xss"]);
+}
+
+#[test]
+fn a_removed_size_or_signature_check_is_reported() {
+    let view = |check| format!("@app.post('/in')\ndef take():\n{check}    return 'ok'\n");
+    for check in [
+        "    if request.content_length > 9:\n        abort(413)\n",
+        "    verify_signature(request)\n",
+    ] {
+        assert_eq!(
+            edit(&view(check), &view("")),
+            ["app.py:6 removed-protection"],
+            "{check}"
+        );
+    }
+}
