@@ -40,9 +40,6 @@ const FORMAT_REFUSED: [&str; 7] = [
     "structured output",
 ];
 
-/// Requests that may fail in a row, each after its retries, before the rest are not tried.
-const FAILURES_TO_STOP: u32 = 3;
-
 pub(super) struct Lessons {
     api: Api,
     tools: ToolMode,
@@ -52,7 +49,9 @@ pub(super) struct Lessons {
     json_offer: Cell<Offer>,
     made_native_call: Cell<bool>,
     dropped: RefCell<Vec<&'static str>>,
-    failures_in_a_row: Cell<u32>,
+    failures_in_a_row: Cell<usize>,
+    /// More than are ever in flight, since errors come back sooner than answers.
+    failures_to_stop: usize,
     stopped: RefCell<Option<Failure>>,
 }
 
@@ -77,6 +76,7 @@ impl Lessons {
             made_native_call: Cell::new(false),
             dropped: RefCell::default(),
             failures_in_a_row: Cell::new(0),
+            failures_to_stop: settings.jobs + 2,
             stopped: RefCell::default(),
         }
     }
@@ -168,9 +168,9 @@ impl Lessons {
     /// One request has failed for good. It may be that request's own fault, unless it keeps happening.
     pub fn note_failure(&self, cause: String) -> Failure {
         self.failures_in_a_row.update(|count| count + 1);
-        match self.failures_in_a_row.get() {
-            FAILURES_TO_STOP.. => self.stop(cause),
-            _ => Failure::Other(cause),
+        match self.failures_in_a_row.get() >= self.failures_to_stop {
+            true => self.stop(cause),
+            false => Failure::Other(cause),
         }
     }
 
