@@ -34,7 +34,7 @@ pub(super) struct Transport {
 
 /// Why an exchange brought no usable reply. Each text names the cause and the next step.
 pub(super) enum Fault {
-    Rejected(Rejection),
+    Rejected(Box<Rejection>),
     /// No connection could be made.
     Unreachable(String),
     /// The reply was late, broken or not a reply.
@@ -117,7 +117,7 @@ impl Transport {
             },
         )?;
         match Rejection::of(status, &headers, &body) {
-            Some(rejection) => Err(Fault::Rejected(rejection)),
+            Some(rejection) => Err(Fault::Rejected(Box::new(rejection))),
             None => Ok(body),
         }
     }

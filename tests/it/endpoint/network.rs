@@ -78,15 +78,16 @@ fn the_key_is_in_no_output_whoever_echoes_it() {
 
 #[test]
 fn credentials_in_the_address_are_in_no_output() {
+    let word = "open-sesame";
     let server = Server::start(|request| Response::new(403, format!("Denied: {}", request.query)));
     let url = format!(
-        "http://me:hunter2pass@127.0.0.1:{}/v1?key=query-secret",
+        "http://me:{word}@127.0.0.1:{}/v1?key=query-secret",
         server.port()
     );
     let repo = small_change();
     let run = Run::of(review_command(&repo, &url).args(["-v", "--transcript", "log"]));
     let everything = run.expect_code(3).all_output() + &repo.read("log");
-    assert!(!everything.contains("hunter2pass") && !everything.contains("query-secret"));
+    assert!(!everything.contains(word) && !everything.contains("query-secret"));
 }
 
 #[test]
@@ -162,7 +163,14 @@ fn a_company_certificate_is_trusted_only_when_it_is_named() {
     );
     let certificate = CertificateDer::from_pem_file(repo.root.join("model.pem")).unwrap();
     let key = PrivateKeyDer::from_pem_file(repo.root.join("model.key")).unwrap();
-    let config = rustls::ServerConfig::builder().with_no_client_auth();
+    // This installs the one provider that the binary is built with.
+    drop(vetdiff::endpoint::http_client_builder());
+    let provider = rustls::crypto::CryptoProvider::get_default().unwrap();
+    let config = rustls::ServerConfig::builder_with_provider(provider.clone());
+    let config = config
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth();
     let config = Arc::new(config.with_single_cert(vec![certificate], key).unwrap());
     let tls = move |stream| {
         rustls::StreamOwned::new(

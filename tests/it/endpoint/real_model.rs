@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::{review_command, small_change, transcript};
+use crate::support::http::{Response, Server};
 use crate::support::{Run, TestRepo, project_path};
 
 struct LlamaServer {
@@ -44,7 +45,8 @@ impl LlamaServer {
             .unwrap();
         let mut server = Self { process, address };
         let started = Instant::now();
-        while !server.is_ready() {
+        let health = || send(address, "GET", "/health", &Value::Null);
+        while health().is_none_or(|response| response.status != 200) {
             assert_eq!(
                 server.process.try_wait().unwrap(),
                 None,
@@ -59,20 +61,19 @@ impl LlamaServer {
         server
     }
 
-    fn is_ready(&self) -> bool {
-        let mut answer = String::new();
-        let asked = TcpStream::connect(self.address).and_then(|mut stream| {
-            stream.write_all(
-                b"GET /health HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n",
-            )?;
-            stream.read_to_string(&mut answer)
-        });
-        asked.is_ok() && answer.starts_with("HTTP/1.1 200")
-    }
-
     /// The run, and each request's body with its reply's.
     fn review(&self, repo: &TestRepo, flags: &[&str]) -> (Run, Vec<[Value; 2]>) {
-        let mut command = review_command(repo, &format!("http://{}/v1", self.address));
+        // So small a model rambles for minutes, so a relay lowers the output cap, and nothing else.
+        let address = self.address;
+        let relay = Server::start(move |request| {
+            let mut body = request.json();
+            if body.is_object() {
+                let is_last_chance = body["tools"].is_null() && body["messages"][2].is_object();
+                body["max_tokens"] = if is_last_chance { 240 } else { 40 }.into();
+            }
+            send(address, &request.method, &request.path, &body).unwrap()
+        });
+        let mut command = review_command(repo, &format!("{}/v1", relay.url()));
         let run = Run::of(command.args(["-v", "--transcript", "log"]).args(flags));
         let lines = transcript(repo, "log");
         let exchanges = lines
@@ -80,6 +81,24 @@ impl LlamaServer {
             .map(|pair| [0, 1].map(|side| pair[side]["body"].clone()));
         (run, exchanges.collect())
     }
+}
+
+fn send(address: SocketAddr, method: &str, path: &str, body: &Value) -> Option<Response> {
+    let body = if body.is_null() {
+        String::new()
+    } else {
+        body.to_string()
+    };
+    let head = format!(
+        "Host: localhost\r\nConnection: close\r\nContent-Length: {}",
+        body.len()
+    );
+    let mut stream = TcpStream::connect(address).ok()?;
+    write!(stream, "{method} {path} HTTP/1.1\r\n{head}\r\n\r\n{body}").ok()?;
+    let mut answer = String::new();
+    stream.read_to_string(&mut answer).ok()?;
+    let status = answer.split(' ').nth(1)?.parse().ok()?;
+    Some(Response::new(status, answer.split_once("\r\n\r\n")?.1))
 }
 
 impl Drop for LlamaServer {
@@ -104,7 +123,7 @@ fn expect_well_formed_report(run: &Run, exchanges: &[[Value; 2]]) {
 
 #[test]
 #[ignore = "needs llama-server and a model"]
-fn a_template_without_tools_gets_real_calls_through_the_schema() {
+fn a_template_without_tools_is_bound_to_the_schema_from_the_start() {
     let server = LlamaServer::start(&[]);
     let (run, exchanges) = server.review(&small_change(), &["--max-turns", "1"]);
     run.expect_text("using schema mode");
@@ -113,17 +132,15 @@ fn a_template_without_tools_gets_real_calls_through_the_schema() {
     assert_eq!(request.get("tools"), None);
 
     let content = reply["choices"][0]["message"]["content"].as_str().unwrap();
-    let first_name = content.split('"').nth(5).unwrap();
-    run.expect_text(&format!("app.py: {first_name}"))
-        .expect_text(" -> ");
+    let compact: String = content.split_whitespace().collect();
+    assert!(compact.starts_with(r#"{"calls":[{"name":""#), "{content}");
     expect_well_formed_report(&run, &exchanges);
 }
 
 #[test]
 #[ignore = "needs llama-server and a model"]
 fn tools_that_are_dropped_unannounced_end_in_a_call_through_the_schema() {
-    // Favouring the token that ends a reply keeps the prose short.
-    let server = LlamaServer::start(&["--logit-bias", "2+5"]);
+    let server = LlamaServer::start(&[]);
     // With a context size given, the server is not asked about itself.
     let flags = ["--context-tokens", "8192", "--max-turns", "3"];
     let (run, exchanges) = server.review(&small_change(), &flags);

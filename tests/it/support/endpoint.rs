@@ -219,9 +219,8 @@ impl Scripted {
     }
 
     fn respond(self, request: &ModelRequest) -> Response {
-        std::thread::sleep(self.delay);
         let (text, calls) = match self.kind {
-            Kind::Http(response) => return response,
+            Kind::Http(response) => return response.after(self.delay),
             Kind::Text(text) => (Some(text), Vec::new()),
             Kind::Calls(calls) if request.has_native_tools() => (None, calls),
             Kind::Calls(calls) => {
@@ -273,7 +272,7 @@ impl Scripted {
                 "usage": {"prompt_tokens": prompt, "completion_tokens": completion},
             })
         };
-        Response::json(200, &body)
+        Response::json(200, &body).after(self.delay)
     }
 }
 
