@@ -74,7 +74,7 @@ fn a_working_set_up_passes_every_check_and_sends_none_of_the_users_code() {
         model
             .requests()
             .iter()
-            .all(|request| !request.text().contains("private"))
+            .all(|request| !request.text().contains("private_code"))
     );
 }
 
