@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::analysis::ir::{Entry, Expr, ExprId, Module, Part, Stmt, Symbol};
-use crate::analysis::project::{Site, root_name};
+use crate::analysis::project::{Site, last_name, root_name};
 use crate::analysis::words::has_word;
 
 const SECURITY: &str = "password* passwd pwd passphrase pass secret token credential* salt nonce otp totp csrf xsrf apikey \
@@ -131,7 +131,7 @@ fn describe(module: &Module, expr: ExprId) -> Statement {
     });
     // `random.nextBytes(key)` and `digest.update(data)` change their operands.
     if let Expr::Call { callee, args, .. } = &module[expr]
-        && crate::analysis::project::last_name(module, *callee)
+        && last_name(module, *callee)
             .is_some_and(|name| has_word(&name, "next read update append push write"))
     {
         let operands = std::iter::once(*callee).chain(args.iter().map(|arg| arg.value));

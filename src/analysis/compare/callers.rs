@@ -8,7 +8,7 @@ use super::Analyses;
 use super::focus::overlaps;
 use crate::analysis::flow::Interpreter;
 use crate::analysis::ir::{Expr, FuncId, FunctionKind, Literal, Part, Symbol};
-use crate::analysis::project::{Project, Unit, Version, has_name};
+use crate::analysis::project::{Project, Unit, Version, has_name, last_name};
 use crate::analysis::words::is_test_path;
 use crate::analysis::workers;
 use crate::change::ChangedFile;
@@ -248,7 +248,7 @@ pub fn is_only_given_constants(
     {
         for (_, expr) in caller.module.exprs() {
             if let Expr::Call { callee, args, .. } = expr
-                && crate::analysis::project::last_name(&caller.module, *callee) == Some(name)
+                && last_name(&caller.module, *callee) == Some(name)
             {
                 constant.push(
                     args.get(position)

@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 use super::flaw::Flaw;
 use super::removals::Removal;
 use crate::analysis::flow::{Note, Verdict};
-use crate::analysis::project::{Project, Site};
+use crate::analysis::ir::Span;
+use crate::analysis::project::{Project, Site, has_name};
 use crate::analysis::spec::SourceKind;
 use crate::analysis::words::has_word;
 use crate::analysis::words::{is_test_path, quoted};
@@ -277,7 +278,7 @@ impl<'a> Writer<'_, 'a> {
             file.head.is_some()
                 && flaw
                     .sites()
-                    .any(|site| crate::analysis::project::has_name(site.unit.text.as_str(), stem))
+                    .any(|site| has_name(site.unit.text.as_str(), stem))
         };
         let (file, hunk) = nearest.or_else(|| {
             self.project
@@ -331,7 +332,7 @@ impl<'a> Writer<'_, 'a> {
     }
 }
 
-fn sink_key<'a>(flaw: &Flaw<'a>) -> (u32, crate::analysis::ir::Span, &'static str) {
+fn sink_key<'a>(flaw: &Flaw<'a>) -> (u32, Span, &'static str) {
     (flaw.site.unit.id, flaw.site.span, flaw.rule)
 }
 

@@ -8,7 +8,7 @@ use crate::analysis::checks::{credentials, purpose, siblings};
 use crate::analysis::flow::{Flow, Misuse, Note, Observed, Verdict};
 use crate::analysis::ir::{Expr, FuncId, Literal, Symbol};
 use crate::analysis::lower::{Tree, folders_above, join_path};
-use crate::analysis::project::{Side, Site, Unit, Version};
+use crate::analysis::project::{Side, Site, Unit, Version, last_name};
 use crate::analysis::spec::{Fix, SourceKind};
 use crate::analysis::words::{has_word, is_among, is_test_path, quoted};
 
@@ -260,10 +260,9 @@ fn route_before(unit: &Unit, id: FuncId) -> Option<String> {
         .find_map(|expr| match &unit.module[expr] {
             Expr::Call { callee, args, .. } if unit.module.span(expr).contains(span) => {
                 match &unit.module[args.first()?.value] {
-                    Expr::Const(Literal::Str(path)) => Some(format!(
-                        "{} {path}",
-                        crate::analysis::project::last_name(&unit.module, *callee)?
-                    )),
+                    Expr::Const(Literal::Str(path)) => {
+                        Some(format!("{} {path}", last_name(&unit.module, *callee)?))
+                    }
                     _ => None,
                 }
             }
@@ -285,7 +284,7 @@ fn tokens(site: Site<'_>) -> String {
             Expr::Call { callee, .. } => write!(
                 tokens,
                 "{}() ",
-                crate::analysis::project::last_name(module, *callee).unwrap_or_default()
+                last_name(module, *callee).unwrap_or_default()
             ),
             Expr::Field(_, name) if module.span(expr).start >= site.span.start => {
                 write!(tokens, ".{name} ")

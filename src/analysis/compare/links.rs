@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Analyses;
 use crate::analysis::flow::Interpreter;
-use crate::analysis::ir::Symbol;
+use crate::analysis::ir::{Expr, Symbol};
 use crate::analysis::lower::{Sharing, Tree};
 use crate::analysis::project::{Project, Side, Unit, Version};
 use crate::analysis::workers;
@@ -54,7 +54,7 @@ fn imported<'a>(side: Side<'a>, unit: &'a Unit) -> impl Iterator<Item = String> 
         std::iter::once(import.module).chain(member.as_deref().map(Symbol::new))
     });
     let expressions = unit.module.exprs().filter_map(|(_, expr)| {
-        if let crate::analysis::ir::Expr::Import(module) = expr {
+        if let Expr::Import(module) = expr {
             Some(*module)
         } else {
             None

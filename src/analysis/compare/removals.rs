@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::checks::protections::{Check, Guarded, Protection, check_named};
 use crate::analysis::checks::siblings::is_meant_to_be_open;
-use crate::analysis::project::{Unit, has_name};
+use crate::analysis::ir::Expr;
+use crate::analysis::project::{Unit, has_name, last_name};
 use crate::analysis::words::{has_word, is_test_path, quoted};
 use crate::change::{Change, ChangedFile, Text};
 
@@ -219,8 +220,8 @@ fn gains_call(before: &Guarded<'_>, after: &Guarded<'_>) -> bool {
     let calls = new
         .unit
         .exprs_within(new.span)
-        .filter(|&expr| matches!(module[expr], crate::analysis::ir::Expr::Call { .. }));
+        .filter(|&expr| matches!(module[expr], Expr::Call { .. }));
     calls
-        .filter_map(|call| crate::analysis::project::last_name(module, call))
+        .filter_map(|call| last_name(module, call))
         .any(|name| !has_name(old.code(), &name))
 }

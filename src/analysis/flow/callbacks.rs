@@ -4,6 +4,7 @@ use super::Interpreter;
 use super::calls::Call;
 use super::entries::Handler;
 use super::value::{Closure, Kind, Target, Value};
+use crate::analysis::project::Site;
 use crate::analysis::spec::{self, CallbackParam, CallbackResult, PathId, Row};
 
 impl<'a> Interpreter<'a> {
@@ -86,7 +87,7 @@ impl<'a> Interpreter<'a> {
                     }
                     CallbackParam::Holds(binding) => {
                         let site = names.get(position).zip(function.closures().next()).map(
-                            |(param, closure)| crate::analysis::project::Site {
+                            |(param, closure)| Site {
                                 unit: closure.unit,
                                 span: param.span,
                             },

@@ -5,7 +5,8 @@ use super::calls::{Argument, Call};
 use super::observed::Route;
 use super::taint::hash;
 use super::value::{Closure, Kind, Target, Value};
-use crate::analysis::ir::{Entry as IrEntry, Expr, ExprId, FunctionKind, Part, Symbol};
+use crate::analysis::ir::{Entry as IrEntry, Expr, ExprId, FunctionKind, Part, Symbol, symbol};
+use crate::analysis::project::root_name;
 use crate::analysis::spec::{Entry, Middleware, PathId, Paths, Row};
 
 use crate::analysis::words::{has_word, starts_with_word};
@@ -159,7 +160,7 @@ impl<'a> Interpreter<'a> {
             let response = Argument::of(self.state.settled(value), Some(expr));
             let mut call = Call {
                 args: vec![response],
-                ..Call::new(self.site_of(expr), crate::analysis::ir::symbol!("return"))
+                ..Call::new(self.site_of(expr), symbol!("return"))
             };
             self.call_library(&self.library().with_supertypes(id), &mut call);
         }
@@ -292,9 +293,10 @@ impl<'a> Interpreter<'a> {
         let class = handler
             .filter(|_| entry.registered.is_empty())
             .and_then(|handler| handler.function().class);
-        let router_name = call.receiver.as_ref().and_then(|receiver| {
-            crate::analysis::project::root_name(self.module(), receiver.expr?)
-        });
+        let router_name = call
+            .receiver
+            .as_ref()
+            .and_then(|receiver| root_name(self.module(), receiver.expr?));
         self.observed.routes.push(Route {
             site: call.site,
             verb: call.name,

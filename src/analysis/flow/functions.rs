@@ -9,7 +9,7 @@ use super::taint::{Derivation, Note, Taint};
 use super::unknown::{SANITIZERS, VALIDATORS};
 use super::value::{Closure, Data, Kind, Target, Value};
 use super::{Activation, Interpreter, Question, STEPS_PER_CALL};
-use crate::analysis::ir::{Expr, FunctionKind, Literal, ParamKind, Stmt, Symbol};
+use crate::analysis::ir::{Expr, FunctionKind, Literal, ParamKind, Stmt, Symbol, symbol};
 use crate::analysis::project::Site;
 use crate::analysis::spec::PathId;
 use crate::analysis::words::has_word;
@@ -467,5 +467,5 @@ impl<'a> Interpreter<'a> {
 }
 
 fn never_returns() -> Symbol {
-    crate::analysis::ir::symbol!("%never returns")
+    symbol!("%never returns")
 }

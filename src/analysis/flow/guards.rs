@@ -15,7 +15,7 @@ use crate::analysis::class::{Class, Classes};
 use crate::analysis::ir::{Literal, Operator, Symbol, symbol};
 use crate::analysis::project::Site;
 use crate::analysis::spec::SourceKind;
-use crate::analysis::words::ends_with_word;
+use crate::analysis::words::{ends_with_word, has_word};
 
 pub(super) const URLS: Classes = Classes::of(&[Class::Ssrf, Class::Redirect, Class::Cors]);
 const PATHS: Classes = Classes::of(&[Class::Path, Class::Inclusion]);
@@ -125,7 +125,7 @@ impl<'a> Interpreter<'a> {
         // `commonpath([base, path]) == base`, `path.parent == base`.
         let is_folder = |taint: &&Taint<'a>| {
             taint.marks.normalised
-                && matches!(taint.origin.step, Derivation::Through(name) if crate::analysis::words::has_word(&name, "common* parent* dir*"))
+                && matches!(taint.origin.step, Derivation::Through(name) if has_word(&name, "common* parent* dir*"))
         };
         facts.extend(
             self.facts_of_originals(

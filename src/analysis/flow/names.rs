@@ -3,7 +3,7 @@
 use super::state::FrameId;
 use super::value::{ClassRef, Closure, Data, Kind, Target, Value};
 use super::{Interpreter, Question, module_frame};
-use crate::analysis::ir::{Export, Expr, ExprId, Import, Literal, Symbol, symbol};
+use crate::analysis::ir::{Export, Expr, ExprId, FunctionKind, Import, Literal, Symbol, symbol};
 use crate::analysis::lower::{Sharing, Tree, folder_of, join_path};
 use crate::analysis::project::{Declared, Site, Unit};
 use crate::analysis::spec::PathId;
@@ -39,8 +39,7 @@ impl<'a> Interpreter<'a> {
         let function = self.at.function.map(|id| &self.module()[id]);
         !is_variable
             || function.is_none_or(|function| {
-                function.outer.contains(&name)
-                    || function.kind == crate::analysis::ir::FunctionKind::Lambda
+                function.outer.contains(&name) || function.kind == FunctionKind::Lambda
             })
     }
 

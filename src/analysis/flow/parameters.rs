@@ -49,7 +49,7 @@ impl<'a> Interpreter<'a> {
                 && declared.kind == Kind::Unknown
                 && closure.unit.traits().types_enforced;
         let fits =
-            |rest: &&Binding| !is_frameworks && !(is_object && matches!(rest, Binding::Segment));
+            |rest: &&Binding| !(is_frameworks || is_object && matches!(rest, Binding::Segment));
         let rest = entries
             .iter()
             .find_map(|entry| entry.rest.as_ref())

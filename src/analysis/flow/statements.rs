@@ -6,7 +6,7 @@ use super::taint::{Note, Taint, hash};
 use super::value::{Data, Kind, Value};
 use crate::analysis::class::{Class, Classes};
 use crate::analysis::flow::safety::Safety;
-use crate::analysis::ir::{Case, Catch, ExprId, Stmt, Symbol, TypeRef, symbol};
+use crate::analysis::ir::{Case, Catch, ExprId, Literal, Stmt, Symbol, TypeRef, symbol};
 use crate::analysis::project::{Site, last_name};
 use crate::analysis::spec::{PathId, SourceKind};
 use crate::analysis::words::is_among;
@@ -75,7 +75,7 @@ impl<'a> Interpreter<'a> {
             } => self.run_try(body, catches, finally),
             Stmt::Return(expr) => {
                 let value = expr.map_or_else(
-                    || Value::constant(crate::analysis::ir::Literal::Null),
+                    || Value::constant(Literal::Null),
                     |expr| self.eval_returned(expr),
                 );
                 self.return_value(value);

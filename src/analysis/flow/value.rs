@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::safety::Proof;
 use super::state::Scope;
 use super::taint::{self, Taint};
-use crate::analysis::ir::{ClassId, FuncId, Literal, Symbol};
+use crate::analysis::ir::{ClassId, FuncId, Function, Literal, Symbol};
 use crate::analysis::project::{Site, Unit};
 use crate::analysis::spec::{PathId, SourceKind};
 
@@ -63,7 +63,7 @@ impl<'a> Closure<'a> {
         }
     }
 
-    pub fn function(&self) -> &'a crate::analysis::ir::Function {
+    pub fn function(&self) -> &'a Function {
         &self.unit.module[self.id]
     }
 
