@@ -20,7 +20,7 @@ use super::flow::{Interpreter, Verdict};
 use super::lower::Language;
 use super::project::{Project, Side, Version};
 use super::spec::SourceKind;
-use super::{Outcome, workers};
+use super::{Outcome, is_test_path, workers};
 use crate::change::{ChangedFile, Treatment};
 
 /// By the file's name in the head.
@@ -143,6 +143,13 @@ fn analyse_file<'a>(
     let analysis = workers::contain(|| {
         let left_out = focus::untouched(side, path, unit, focus);
         let is_partial = !left_out.is_empty();
+        // What is learnt from a test, which reads no other file, must not serve the next file.
+        let mut apart = None;
+        let interpreter = if is_test_path(&unit.path) {
+            &mut apart
+        } else {
+            &mut *interpreter
+        };
         let observed = interpreter
             .get_or_insert_with(|| Interpreter::new(side, unit))
             .analyse(unit, left_out);

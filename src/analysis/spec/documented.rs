@@ -29,6 +29,7 @@ fn rules(language: &Language) -> BTreeSet<&'static str> {
         "removed-protection",
     ]);
     rules.extend(language.traits.backtracks.then_some("exponential-regex"));
+    rules.extend(language.traits.prototypes.then_some("prototype-pollution"));
     for file in files(language) {
         let classes = file
             .sink
