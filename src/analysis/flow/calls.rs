@@ -4,7 +4,7 @@ use super::Interpreter;
 use super::taint::hash;
 use super::value::{Closure, Kind, Target, Value};
 use crate::analysis::ir::{
-    Arg, ArgKind, Expr, ExprId, Literal, ParamKind, Part, Span, Symbol, symbol,
+    Arg, ArgKind, Expr, ExprId, Literal, ParamKind, Part, Span, Symbol, TypeRef, symbol,
 };
 use crate::analysis::project::{Declared, Site, last_name, root_name};
 use crate::analysis::spec::Row;
@@ -409,7 +409,7 @@ impl<'a> Interpreter<'a> {
     }
 }
 
-/// The overloads that take this many arguments.
+/// The overloads that take this many arguments, and a string where one is given.
 pub(super) fn best_overloads<'a>(closures: &[Closure<'a>], call: &Call<'a>) -> Vec<Closure<'a>> {
     let fits = |closure: &&Closure<'a>| {
         let params = &closure.function().params;
@@ -425,6 +425,19 @@ pub(super) fn best_overloads<'a>(closures: &[Closure<'a>], call: &Call<'a>) -> V
         .any(|closure| closure.function().body.is_some())
     {
         fitting.retain(|closure| closure.function().body.is_some());
+    }
+    let takes_texts = |closure: &Closure<'a>| {
+        let is_text = |ty: &TypeRef| {
+            last_name(&closure.unit.module, ty.name)
+                .is_some_and(|name| has_word(&name, "string charsequence object"))
+        };
+        let mut pairs = closure.function().params.iter().zip(&call.args);
+        pairs.all(|(param, arg)| {
+            arg.value.kind != Kind::Text || param.ty.as_ref().is_none_or(is_text)
+        })
+    };
+    if call.site.unit.traits().implicit_this && fitting.iter().any(takes_texts) {
+        fitting.retain(takes_texts);
     }
     if fitting.is_empty() {
         closures.iter().take(1).cloned().collect()
