@@ -7,6 +7,11 @@ use rayon::prelude::*;
 use tree_sitter::{Language, Parser};
 use vetdiff::change::Snapshot;
 
+/// The same as the binary's, for a fair comparison.
+#[cfg(target_os = "linux")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn grammar(path: &str) -> Option<Language> {
     let grammar = match vetdiff::analysis::language_of(path)? {
         "python" => tree_sitter_python::LANGUAGE,

@@ -94,7 +94,7 @@ impl Repo {
             Selection::All(revision) => {
                 let head = self.resolve(revision)?;
                 let mut sides =
-                    self.commit_sides(None, head, format!("every file of {head:.7}"))?;
+                    self.commit_sides(None, head, format!("the tree of {head:.7}"))?;
                 sides.subject.whole_tree = true;
                 Ok(sides)
             }
