@@ -93,8 +93,7 @@ impl Repo {
             }
             Selection::All(revision) => {
                 let head = self.resolve(revision)?;
-                let mut sides =
-                    self.commit_sides(None, head, format!("the tree of {head:.7}"))?;
+                let mut sides = self.commit_sides(None, head, format!("the tree of {head:.7}"))?;
                 sides.subject.whole_tree = true;
                 Ok(sides)
             }

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -32,9 +33,16 @@ struct Line<'a> {
 }
 
 impl Transcript {
+    /// Empties the file once in a process: a push of several refs is several reviews, and the
+    /// record must hold them all.
     pub fn create(path: &Path) -> Result<Self> {
+        static BEGUN: AtomicBool = AtomicBool::new(false);
         let failed = || format!("cannot write the transcript {}", path.display());
-        let file = File::create(path).with_context(failed)?;
+        let file = match BEGUN.swap(true, Ordering::Relaxed) {
+            false => File::create(path),
+            true => File::options().append(true).create(true).open(path),
+        };
+        let file = file.with_context(failed)?;
         Ok(Self { file })
     }
 

@@ -69,7 +69,7 @@ impl<'a> Plan<'a> {
             prompt_tokens: 0,
         };
         for case in self.cases {
-            let estimate = self.prepare(case)?.estimate()?;
+            let estimate = self.prepare(case)?.estimate();
             total.conversations += estimate.conversations * self.rounds as usize;
             total.prompt_tokens += estimate.prompt_tokens * u64::from(self.rounds);
         }

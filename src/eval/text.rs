@@ -6,9 +6,10 @@ use super::outcome::Mark;
 use super::results::Breakdown;
 use super::table::{rate, share, table, tokens};
 use super::{Outcome, Results, Tally};
-use crate::output::summary::{count, shortened};
+use crate::output::summary::count;
 use crate::output::text::{BOLD, paint};
 use crate::output::visible;
+use crate::words::shortened;
 
 const LONGEST_REASON: usize = 200;
 /// A list of the changes that one problem stopped is cut here.

@@ -4,7 +4,6 @@ use crate::report::{
     DismissalSource, Dismissed, FileStatus, Finding, OnIncomplete, Origin, Rejected, Report,
     Reviewer, Severity, Status, VerificationStatus,
 };
-pub use crate::words::shortened;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Weight {

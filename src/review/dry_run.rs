@@ -2,7 +2,6 @@
 
 use std::fmt::{self, Display};
 
-use anyhow::Result;
 use serde::Serialize;
 
 use super::Review;
@@ -66,12 +65,12 @@ impl Review {
         }
     }
 
-    pub fn estimate(&self) -> Result<Estimate> {
+    pub fn estimate(&self) -> Estimate {
         let dry_run = self.dry_run();
-        Ok(Estimate {
+        Estimate {
             conversations: dry_run.conversations.len(),
             prompt_tokens: dry_run.prompt_tokens,
-        })
+        }
     }
 }
 

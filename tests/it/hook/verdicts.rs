@@ -171,3 +171,22 @@ fn pre_commits_variables_stand_in_for_the_input() {
         ["mine.py"]
     );
 }
+
+#[test]
+fn a_transcript_holds_the_requests_for_every_ref() {
+    let model = FakeModel::replying(vec![Scripted::finish()]);
+    let repo = checkout();
+    let mut refs = String::new();
+    for name in ["one", "two"] {
+        repo.switch(&["-c", name, "origin/main"]);
+        let id = repo.commit_files(&[(name, "text\n")]);
+        refs += &format!("refs/heads/{name} {id} refs/heads/{name} {:040}\n", 0);
+    }
+    repo.write("../refs", refs).write("../t.jsonl", "stale");
+    let mut command = repo.vetdiff(&["hook", "pre-push", "origin", "--transcript", "../t.jsonl"]);
+    command.stdin(std::fs::File::open(repo.root.join("../refs")).unwrap());
+    with_model(command, &model).expect_code(0);
+    let transcript = repo.read("../t.jsonl");
+    assert!(transcript.contains("=== one") && transcript.contains("=== two"));
+    assert!(!transcript.starts_with("stale"));
+}
