@@ -25,8 +25,11 @@ impl Report {
         }
         match serde_json::from_str::<Header>(json)?.version {
             version if version == FORMAT_VERSION => {}
-            version if version.is_string() => bail!("it looks like SARIF, not the JSON report"),
-            version => bail!("its format is version {version}, which needs a newer vetdiff"),
+            version if version == "2.1.0" => bail!("it looks like SARIF, not the JSON report"),
+            version if version.is_u64() => {
+                bail!("its format is version {version}, which needs a newer vetdiff")
+            }
+            version => bail!("its `version` is {version}, and should be the whole number 1"),
         }
         let mut report: Self = serde_json::from_str(json)?;
         // A file that was edited or written by another program must not contradict itself.
