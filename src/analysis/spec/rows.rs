@@ -345,6 +345,7 @@ pub enum Op {
     Call,
     Bind,
     Include,
+    Render,
 }
 
 #[derive(Deserialize)]
