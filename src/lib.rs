@@ -23,4 +23,6 @@ pub mod report;
 pub mod review;
 mod scope;
 pub mod secrets;
+mod test_paths;
+mod threads;
 mod words;

@@ -17,3 +17,23 @@ pub fn shortened(text: &str, limit: usize) -> String {
 pub fn without_spaces(code: &str) -> String {
     code.split_whitespace().collect()
 }
+
+/// The lower-case words of `snake_case`, `camelCase`, `HTTPServer` or a path.
+pub fn lower_case_words(text: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    for part in text.split(|c: char| !c.is_ascii_alphanumeric()) {
+        let bytes = part.as_bytes();
+        let starts_word = |at: &usize| {
+            let next_is_lower = bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase);
+            bytes[*at].is_ascii_uppercase() && (bytes[at - 1].is_ascii_lowercase() || next_is_lower)
+        };
+        let mut start = 0;
+        for end in (1..bytes.len()).filter(starts_word).chain([bytes.len()]) {
+            if start < end {
+                words.push(part[start..end].to_ascii_lowercase());
+            }
+            start = end;
+        }
+    }
+    words
+}

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::classify::{extension, file_name};
 use super::file::hunks_between;
 use super::{ChangeKind, ChangedFile, Text, Treatment};
-use crate::secrets::{Place, Purpose};
+use crate::test_paths::is_test_path;
 
 /// A line found in more deleted files than this (a licence header, a brace) suggests no pair.
 const COMMON_LINE: usize = 32;
@@ -82,10 +82,9 @@ fn candidates(files: &[ChangedFile]) -> Vec<(usize, usize)> {
 /// never reviewed as what it is now.
 fn may_be_rename(old: &ChangedFile, new: &ChangedFile) -> bool {
     let is_workflow = |file: &ChangedFile| file.path.starts_with(".github/workflows/");
-    let is_test = |file: &ChangedFile| Place::of(&file.path).purpose == Purpose::Test;
     (old.treatment == Treatment::Review || old.treatment == new.treatment)
         && extension(&old.path) == extension(&new.path)
-        && (is_test(new) || !is_test(old))
+        && (is_test_path(&new.path) || !is_test_path(&old.path))
         && is_workflow(old) == is_workflow(new)
 }
 

@@ -2,17 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rayon::prelude::*;
-
 use super::Review;
 use crate::analysis::{self, Analysed, Lead, Options};
 use crate::change::{ChangedFile, Treatment};
 use crate::config::ScopeKind;
 use crate::report::{Finding, Origin};
 use crate::scope::{Masker, Scope};
-
-/// With fewer files than this, starting threads costs more than it saves.
-const FILES_WORTH_THREADS: usize = 32;
+use crate::threads;
 
 pub(super) struct Local {
     pub findings: Vec<Finding>,
@@ -56,10 +52,7 @@ impl Review {
             }
             findings
         };
-        let mut findings: Vec<Finding> = match change.files.len() {
-            ..FILES_WORTH_THREADS => change.files.iter().flat_map(check_text).collect(),
-            _ => change.files.par_iter().flat_map_iter(check_text).collect(),
-        };
+        let mut findings = threads::map(&change.files, check_text).concat();
         super::merge::add_flows(&mut findings, outcome.findings);
         super::merge::add_known(&mut findings, &self.known_findings);
 

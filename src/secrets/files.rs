@@ -1,9 +1,12 @@
 //! What a file's path says about the secrets in it.
 
+use std::cell::OnceCell;
+
+use super::comments::{Remark, Remarks};
 use super::holds_any;
-use super::name::words;
 use crate::report::Severity;
-use crate::words::is_listed;
+use crate::test_paths::serves_tests;
+use crate::words::{is_listed, lower_case_words};
 
 const CODE: &str = "astro c cc cjs clj cpp cs cts cxx dart ejs erb erl ex exs go gradle groovy h hpp htm \
     html inc ipynb java js jsp jsx kt kts lua m mjs mts php phtml pl pm ps1 py pyi r rb rs scala sql \
@@ -13,9 +16,6 @@ const SHELL: &str = "bash bat cmd fish ksh sh zsh";
 const PROSE: &str = "adoc asciidoc markdown md mdx org rdoc rst tex";
 const DOLLAR_INTERPOLATES: &str = "dart gradle groovy inc kt kts php phtml pl pm ps1 scala";
 
-const TEST_WORDS: &str = "bench benches benchmarks conftest cypress e2e factories fake fakes \
-    fixture fixtures mock mocks playwright snap snapshots spec specs stories stub stubs test \
-    testcases testdata testing tests testsuite testutil testutils unittest unittests";
 const SAMPLE_WORDS: &str = "demo demos devcontainer doc docs documentation example examples \
     openapi postman readme sample samples swagger tutorial tutorials";
 const DEVELOPMENT_WORDS: &str = "ci circleci compose dev development local seed seeder seeders \
@@ -25,7 +25,6 @@ const TRANSLATION_WORDS: &str = "arb i18n intl l10n lang langs languages locale 
 const VENDORED_FOLDERS: &str = ".yarn bower_components node_modules third_party vendor vendored";
 /// Saved requests of API clients.
 const REQUEST_EXTENSIONS: &str = "bru http rest";
-const DOC_COMMENTS: [&str; 5] = ["///", "//!", "* ", ">>> ", "... "];
 const TEMPLATE_SUFFIXES: &str = "default defaults dist example examples sample schema template tpl";
 
 const KEY_EXTENSIONS: &str = "jks kdbx key keystore keytab ovpn p12 p8 pem pfx ppk tfstate";
@@ -69,7 +68,7 @@ fn is_template(name: &str) -> bool {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Product,
-    /// Settings for a developer's machine or for CI.
+    /// Settings for a developer's machine or for CI, and what is commented out.
     Development,
     Test,
     /// Documentation, examples and templates.
@@ -83,6 +82,10 @@ pub(crate) struct Place {
     pub purpose: Purpose,
     /// Where a Rust file's own tests begin.
     tests_start: Option<usize>,
+    /// Empty unless the file is code.
+    code_extension: String,
+    /// Looked for only once the text turns out to hold something like a secret.
+    remarks: OnceCell<Remarks>,
     /// A bare word here is a variable, not a value.
     pub is_code: bool,
     pub is_prose: bool,
@@ -104,7 +107,7 @@ impl Place {
             Some(at) if is_listed("java kt scala groovy", extension) => &path[..at],
             _ => path,
         };
-        let parts = words(telling);
+        let parts = lower_case_words(telling);
         let says = |list: &str| parts.iter().any(|part| is_listed(list, part));
         let is_code = is_listed(CODE, extension);
         let is_prose = path.is_empty() || is_listed(PROSE, extension);
@@ -115,7 +118,7 @@ impl Place {
                 .any(|folder| is_listed(VENDORED_FOLDERS, folder))
         {
             Purpose::Generated
-        } else if says(TEST_WORDS) || lower.starts_with("integration/") {
+        } else if serves_tests(telling) {
             Purpose::Test
         } else if says(TRANSLATION_WORDS) || name.starts_with("messages_") {
             Purpose::Translation
@@ -134,6 +137,8 @@ impl Place {
         Self {
             purpose,
             tests_start: None,
+            code_extension: if is_code { extension } else { "" }.to_owned(),
+            remarks: OnceCell::new(),
             is_code,
             is_prose,
             is_notebook: extension == "ipynb",
@@ -151,18 +156,19 @@ impl Place {
         }
     }
 
-    /// The file's purpose, unless this byte of its text is in its tests or its documentation.
+    /// The file's purpose, unless this byte of its text is in its tests or its comments.
     pub(super) fn purpose_at(&self, text: &str, at: usize) -> Purpose {
-        let nearby = &text[text.floor_char_boundary(at.saturating_sub(200))..at];
-        let line = nearby.rsplit('\n').next().unwrap_or(nearby).trim_start();
-        match self.purpose {
-            Purpose::Product if self.tests_start.is_some_and(|start| start < at) => Purpose::Test,
-            Purpose::Product
-                if self.is_code && DOC_COMMENTS.iter().any(|mark| line.starts_with(mark)) =>
-            {
-                Purpose::Sample
-            }
-            purpose => purpose,
+        if !matches!(self.purpose, Purpose::Product | Purpose::Development) {
+            return self.purpose;
+        }
+        if self.tests_start.is_some_and(|start| start < at) {
+            return Purpose::Test;
+        }
+        let remarks = (self.remarks).get_or_init(|| Remarks::of(&self.code_extension, text));
+        match remarks.at(text, at) {
+            Some(Remark::Documentation) => Purpose::Sample,
+            Some(Remark::Comment) => Purpose::Development,
+            None => self.purpose,
         }
     }
 }

@@ -5,6 +5,7 @@
 //! hidden from the model by dressing it as a secret. Every detector takes linear time.
 
 mod assignment;
+mod comments;
 mod files;
 mod name;
 mod private_key;

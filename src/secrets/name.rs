@@ -1,7 +1,7 @@
 //! What the name of a variable or a setting promises about its value.
 
 use super::holds_any;
-use crate::words::is_listed;
+use crate::words::{is_listed, lower_case_words};
 
 /// Before "key", these make it a secret, unlike a sort key or a cache key.
 const KEY_QUALIFIERS: &str = "access account admin aes api app application auth cipher client \
@@ -33,7 +33,7 @@ pub(super) struct Name {
 
 impl Name {
     pub fn of(name: &str) -> Option<Self> {
-        let mut words = words(name);
+        let mut words = lower_case_words(name);
         let is_trailer = |word: &String| word.is_empty() || is_listed(TRAILERS, word);
         for word in &mut words {
             if !is_trailer(word) {
@@ -62,24 +62,4 @@ impl Name {
             is_disclaimed: before.iter().any(|word| is_listed(DISCLAIMERS, word)),
         })
     }
-}
-
-/// The lower-case words of `snake_case`, `camelCase`, `HTTPServer` or a path.
-pub(super) fn words(text: &str) -> Vec<String> {
-    let mut words = Vec::new();
-    for part in text.split(|c: char| !c.is_ascii_alphanumeric()) {
-        let bytes = part.as_bytes();
-        let starts_word = |at: &usize| {
-            let next_is_lower = bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase);
-            bytes[*at].is_ascii_uppercase() && (bytes[at - 1].is_ascii_lowercase() || next_is_lower)
-        };
-        let mut start = 0;
-        for end in (1..bytes.len()).filter(starts_word).chain([bytes.len()]) {
-            if start < end {
-                words.push(part[start..end].to_ascii_lowercase());
-            }
-            start = end;
-        }
-    }
-    words
 }

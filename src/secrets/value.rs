@@ -1,7 +1,7 @@
 //! Judging a value by itself: is it code, a stand-in, a word, or something chosen to be secret?
 
 use super::holds_any;
-use crate::words::is_listed;
+use crate::words::{is_listed, lower_case_words};
 
 const PLACEHOLDER_MARKS: &str = "example your xxx changeme change-me change_me changeit changethis \
     change-this change_this placeholder dummy sample fake redacted todo fixme replace insert \
@@ -79,7 +79,7 @@ pub(super) fn distinct_bytes(value: &str) -> usize {
 
 pub(super) fn is_placeholder(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
-    let is_for_tests = (super::name::words(value).iter()).any(|word| {
+    let is_for_tests = (lower_case_words(value).iter()).any(|word| {
         let word = word.trim_end_matches(|c: char| c.is_ascii_digit());
         is_listed("test testing mock demo", word)
     });

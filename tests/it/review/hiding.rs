@@ -164,11 +164,11 @@ fn a_rename_into_code_or_out_of_an_excluded_path_is_reviewed_whole() {
 #[test]
 fn test_code_that_moves_into_the_product_is_reviewed_whole() {
     let repo = TestRepo::with(&[("tests/view.py", VIEW)]);
-    repo.git(&["mv", "tests/view.py", "view.py"]);
+    repo.git(&["mv", "tests/view.py", "mock_view.py"]);
     repo.commit("Move");
     assert_eq!(
         repo.review(&COMMIT).findings(),
-        ["view.py:10 command-injection"]
+        ["mock_view.py:10 command-injection"]
     );
 }
 

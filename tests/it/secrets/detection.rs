@@ -37,6 +37,7 @@ fn provider_tokens_are_high_wherever_they_stand() {
     for token in &tokens {
         assert_found("app.py", "token = \"VALUE\"\n", token, High);
         assert_found("tests/test_api.js", "connect('VALUE')", token, High);
+        assert_found("app.py", "# For example, VALUE", token, High);
         assert_found("README.md", "Log in with VALUE.", token, High);
         assert_found("data.json", r#"{"log": "start\nVALUE"}"#, token, High);
     }
@@ -137,6 +138,43 @@ fn severity_follows_the_value_and_the_place() {
         Medium,
     );
     assert_found("src/latest/contest.py", text, strong, High);
+}
+
+#[test]
+fn a_password_in_documentation_is_low_and_one_commented_out_is_medium() {
+    for (severity, path, text) in [
+        (
+            Low,
+            "db.py",
+            "def f():\n    \"\"\"Opens it.\n\n    f(SET)\n    \"\"\"\n",
+        ),
+        (Low, "db.py", "r'''\nSET\n'''\n"),
+        (Low, "db.py", "# Example:\n#   f(SET)\n"),
+        (Low, "db.py", "f()  # e.g. SET\n"),
+        (Low, "Db.java", "/**\n   SET\n */"),
+        (Low, "db.rb", "=begin\nSET\n=end\n"),
+        (Low, "db.go", "// Usage:\n//\n//\tSET\n"),
+        (Medium, "db.py", "# SET\n"),
+        (Medium, "db.py", "# An example.\n\n# SET\n"),
+        (Medium, "db.js", "/*\nSET\n*/"),
+        (Medium, "db.php", "<?php f(); // SET"),
+        (Medium, "app.ini", "#SET\n"),
+        (Medium, "app.xml", "<!--\n<db SET/>\n-->"),
+        // Only what looks like a comment.
+        (High, "db.py", "\"\"\"Words.\"\"\"\nSET"),
+        (High, "db.py", "CONFIG = '''\nSET\n'''"),
+        (High, "db.py", "a = '''\n'''\nSET\nb = '''\n'''"),
+        (High, "db.py", "load(\n    '''\n    SET\n    ''')"),
+        (High, "db.py", "f(' #', a // 2, SET)"),
+        (High, "db.py", "# For example.\nSET"),
+        (High, "db.js", "a = ' /* '; b = `\n// `; SET"),
+        (High, "db.js", "/**/ SET"),
+        (High, "db.js", "class A { #SET }"),
+        (High, "run.sh", "rm /* /tmp\nSET"),
+    ] {
+        let text = text.replace("SET", "password=\"VALUE\"");
+        assert_found(path, &text, "Kq7!vRm2xPz9", severity);
+    }
 }
 
 #[test]

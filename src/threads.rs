@@ -1,0 +1,43 @@
+//! The one pool of threads. Work that runs side by side goes through here, so that a machine with
+//! many cores does not fill a memory cap with stacks, and a small change starts no thread at all.
+
+use std::sync::LazyLock;
+
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+/// A stack overflow cannot be caught, so this holds the deepest code that the analysis lets through.
+const STACK_BYTES: usize = 48 << 20;
+const MOST_THREADS: usize = 8;
+/// With fewer light tasks than this, starting threads costs more than it saves.
+const TASKS_WORTH_THREADS: usize = 32;
+
+static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
+    let asked = crate::config::env::var("RAYON_NUM_THREADS").and_then(|count| count.parse().ok());
+    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+    let threads = asked.filter(|count| *count > 0).unwrap_or_else(cores);
+    let start = |threads| {
+        let builder = ThreadPoolBuilder::new().stack_size(STACK_BYTES);
+        builder.num_threads(threads).build().ok()
+    };
+    start(threads.min(MOST_THREADS)).or_else(|| start(1))
+});
+
+/// Runs `work`, and the parallel iterators in it, on the pool.
+pub fn run<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    match &*POOL {
+        Some(pool) => pool.install(work),
+        None => work(),
+    }
+}
+
+/// Does a light task for each item, on the pool if there are many. The results keep their order.
+pub fn map<'a, T: Sync, U: Send>(
+    items: &'a [T],
+    task: impl Fn(&'a T) -> U + Send + Sync,
+) -> Vec<U> {
+    match items.len() >= TASKS_WORTH_THREADS && POOL.is_some() {
+        true => run(|| items.par_iter().map(task).collect()),
+        false => items.iter().map(task).collect(),
+    }
+}
