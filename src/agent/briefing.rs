@@ -1,7 +1,7 @@
 //! The first message of a conversation.
 
 use super::page::Page;
-use super::portion::{Mark, Portion};
+use super::portion::{Mark, Portion, Row};
 use crate::analysis::Lead;
 use crate::change::{ChangeKind, ChangedFile};
 use crate::config::ScopeKind;
@@ -116,14 +116,14 @@ fn write_portion(page: &mut Page, scope: &Scope<'_>, portion: &Portion) {
     let lines = scope
         .text(&portion.path, Version::Head)
         .map_or(0, |text| text.line_count());
-    let is_shown = |row: &&super::portion::Row| row.mark != Mark::Removed && !row.continued;
+    let is_shown = |row: &&Row| row.mark != Mark::Removed && !row.continued;
     let extent = match portion.rows.iter().filter(is_shown).count() as u32 {
         _ if portion.is_part => {
             "; one part of its diff, the rest is reviewed separately".to_owned()
         }
         _ if lines == 0 => String::new(),
         shown if shown == lines => "; the whole file".to_owned(),
-        shown => format!("; {shown} of its {lines} lines, read_file has the rest"),
+        shown => format!("; {shown} of its {lines} lines"),
     };
     page.worded(&format!("{heading}{extent})"), &heading);
     for row in &portion.rows {

@@ -25,6 +25,7 @@ mod verifier;
 mod verify;
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
 use std::time::Instant;
 
 use futures_util::StreamExt;
@@ -97,6 +98,7 @@ impl<'a> Agent<'a> {
             outlines: &self.plan.outlines,
             page_bytes,
             denied: Vec::new(),
+            sent: HashSet::new(),
         }
     }
 

@@ -50,6 +50,12 @@ impl Page {
         );
     }
 
+    /// The same content, with only these words sent.
+    pub fn sent_as(self, line: &str) -> Self {
+        let text = line.to_owned();
+        Self { text, ..self }
+    }
+
     pub fn text(&self) -> &str {
         self.text.trim_end_matches('\n')
     }

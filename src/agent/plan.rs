@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::outlines::Outlines;
 use super::page::Page;
-use super::portion::{Mark, Portion};
+use super::portion::{Mark, Portion, is_aside};
 use super::room::Room;
 use super::{Prompt, briefing, tools};
 use crate::analysis::{self, Lead};
@@ -225,9 +225,7 @@ impl Batch {
             let code: String = changed.map(|row| row.code.to_lowercase()).collect();
             let is_there = |word: &&&str| path.contains(**word) || code.contains(**word);
             let words = RISKY_WORDS.iter().filter(is_there).count();
-            let is_aside = ["test", "spec", "docs/", ".md"]
-                .iter()
-                .any(|w| path.contains(w));
+            let is_aside = is_aside(&portion.path) || path.contains("docs/");
             let is_code = analysis::language_of(&portion.path).is_some();
             let has_lead = leads.iter().any(|lead| lead.path == portion.path);
             words

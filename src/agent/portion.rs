@@ -4,8 +4,10 @@ use std::ops::RangeInclusive;
 
 use super::outlines::Outlines;
 use super::surroundings;
+use crate::analysis;
 use crate::change::{Hunk, Text};
 use crate::endpoint::estimate_tokens;
+use crate::evidence::is_document;
 use crate::scope::{Scope, Version};
 
 /// A longer line is spread over several rows, so that any file can be cut to fit.
@@ -62,17 +64,17 @@ impl Portion {
     pub fn of(scope: &Scope<'_>, outlines: &Outlines, path: &str, more: &[u32]) -> Self {
         let file = scope.change().file(path);
         let hunks = file.map_or(&[][..], |file| &file.hunks);
-        let ends = |hunk: &Hunk| [hunk.added.start, (hunk.added.end - 1).max(hunk.added.start)];
-        let lines: Vec<u32> = hunks
-            .iter()
-            .flat_map(ends)
-            .chain(more.iter().copied())
-            .collect();
         let is_all_new = file.is_some_and(|file| file.base.is_none());
         let windows = match scope.text(path, Version::Head).filter(|_| !is_all_new) {
             Some(head) => {
-                let outline = outlines.of(scope, path, Version::Head);
-                surroundings::of(&head, outline.as_deref(), &lines)
+                let edited = hunks.iter().flat_map(|hunk| ends(hunk, &head));
+                let lines: Vec<u32> = edited.chain(more.iter().copied()).collect();
+                if is_aside(path) && more.is_empty() {
+                    surroundings::neighbours(&lines)
+                } else {
+                    let outline = outlines.of(scope, path, Version::Head);
+                    surroundings::of(&head, outline.as_deref(), &lines)
+                }
             }
             None => Vec::new(),
         };
@@ -136,6 +138,20 @@ impl Portion {
         let rows = kept.into_iter().map(|index| self.rows[index].clone());
         Self::new(&self.path, rows.collect(), false)
     }
+}
+
+/// A test or a document. Its changed lines are shown like any others, since a name proves nothing,
+/// but the model is told to leave it alone, and would not use the code around them.
+pub(super) fn is_aside(path: &str) -> bool {
+    analysis::is_test_path(path) || is_document(path)
+}
+
+/// The head lines where an edit begins and ends. The blank lines around a new function would bring
+/// in its neighbours, so they do not count.
+fn ends(hunk: &Hunk, head: &Text) -> [u32; 2] {
+    let mut written = (hunk.added.clone()).filter(|line| !head.line(*line).trim().is_empty());
+    let first = written.next().unwrap_or(hunk.added.start);
+    [first, written.next_back().unwrap_or(first)]
 }
 
 /// The changed rows, and the unchanged ones inside the windows.

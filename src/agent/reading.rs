@@ -1,5 +1,7 @@
 //! The three read-only tools. Each answers one page, and says how to get the next.
 
+use std::collections::HashSet;
+
 use regex::RegexBuilder;
 
 use super::action::Action;
@@ -12,12 +14,16 @@ use crate::words::shortened;
 const PAGE_ENTRIES: usize = 200;
 const PAGE_MATCHES: usize = 60;
 const MATCH_CHARS: usize = 240;
+/// A shorter answer costs too little to be worth withholding a second time.
+const LONG_ANSWER_BYTES: usize = 500;
 
 pub(super) struct Reader<'a> {
     pub scope: &'a Scope<'a>,
     pub outlines: &'a Outlines,
     pub page_bytes: usize,
     pub denied: Vec<Denial>,
+    /// The long answers given so far.
+    pub sent: HashSet<String>,
 }
 
 impl Reader<'_> {
@@ -33,7 +39,12 @@ impl Reader<'_> {
                 shortened(unknown, 60)
             )),
         };
-        answer.unwrap_or_else(|why| Page::saying(format!("Error: {why}.")))
+        let page = answer.unwrap_or_else(|why| Page::saying(format!("Error: {why}.")));
+        let is_long = page.text().len() > LONG_ANSWER_BYTES;
+        match is_long && !self.sent.insert(page.text().to_owned()) {
+            true => page.sent_as("You have this answer above; it has not changed."),
+            false => page,
+        }
     }
 
     /// The permitted file that the call's `path` names. A refusal is recorded.

@@ -8,6 +8,7 @@ use std::ops::RangeInclusive;
 use crate::analysis::Outline;
 use crate::change::Text;
 use crate::evidence::{function_at, names_in};
+use crate::words::is_listed;
 
 type Lines = RangeInclusive<u32>;
 
@@ -28,20 +29,25 @@ const DECLARING_WORDS: &str = "async const def export final fn func function let
 pub(super) fn of(text: &Text, outline: Option<&Outline>, lines: &[u32]) -> Vec<Lines> {
     let mut windows: Vec<Lines> = Vec::new();
     for &line in lines {
-        if !windows
-            .last()
-            .is_some_and(|last| last.contains(&line) && last.contains(&(line + 1)))
-        {
+        let holds_it = |last: &Lines| last.contains(&line) && last.contains(&(line + 1));
+        if !windows.last().is_some_and(holds_it) {
             windows.push(window(text, outline, line));
         }
     }
-    let headers = windows
-        .iter()
-        .flat_map(|window| headers(text, *window.start()));
-    let mut around: Vec<Lines> = headers.collect();
-    around.extend(definitions(text, outline, &windows));
+    let starts = windows.iter().map(|window| *window.start());
+    let mut around: Vec<Lines> = starts.flat_map(|line| headers(text, line)).collect();
+    around.extend(definitions(text, outline, &windows, &around));
     around.extend(windows);
     around
+}
+
+/// Only enough to tell where each edit is.
+pub(super) fn neighbours(lines: &[u32]) -> Vec<Lines> {
+    lines.iter().map(|&line| near(line, BESIDE_LINES)).collect()
+}
+
+fn near(line: u32, reach: u32) -> Lines {
+    line.saturating_sub(reach)..=line.saturating_add(reach)
 }
 
 /// The outermost function of a useful size, or else the neighbouring lines.
@@ -60,13 +66,12 @@ fn window(text: &Text, outline: Option<&Outline>, line: u32) -> Lines {
             (blocks.collect(), BESIDE_UNPARSED_LINES)
         }
     };
-    let near = |lines: u32| line.saturating_sub(lines)..=line.saturating_add(lines);
     let size = |span: &&Lines| span.end() - span.start();
     let useful = around.iter().filter(|span| size(span) <= LONGEST_FUNCTION);
     match useful.max_by_key(size) {
         Some(span) if span.start() < span.end() && span.contains(&line) => span.clone(),
-        None if !around.is_empty() => near(INSIDE_LINES),
-        _ => near(beside),
+        None if !around.is_empty() => near(line, INSIDE_LINES),
+        _ => near(line, beside),
     }
 }
 
@@ -116,9 +121,14 @@ fn block_end(text: &Text, line: u32) -> u32 {
 }
 
 /// The short functions, constants and imports of this file that the windows name.
-fn definitions(text: &Text, outline: Option<&Outline>, windows: &[Lines]) -> Vec<Lines> {
+fn definitions(
+    text: &Text,
+    outline: Option<&Outline>,
+    windows: &[Lines],
+    own_headers: &[Lines],
+) -> Vec<Lines> {
     let shown = windows.iter().map(|window| text.lines(window.clone()));
-    let used: HashSet<&str> = shown.flat_map(names_in).map(|(name, _)| name).collect();
+    let used: HashSet<&str> = shown.flat_map(str::lines).flat_map(names_used).collect();
     let functions = outline.iter().flat_map(|outline| &outline.functions);
     let called = functions.filter(|function| used.contains(function.name.as_str()));
     let called = called.map(|function| function.first_line..=function.last_line);
@@ -127,9 +137,19 @@ fn definitions(text: &Text, outline: Option<&Outline>, windows: &[Lines]) -> Vec
         Some(outline) => function_at(outline, line).is_none(),
         None => indent(text, line) == Some(0),
     };
+    // Many classes have a field `user`. It matters in the edit's own class, and in one that it names.
+    let is_of_another_class = |line: u32| {
+        let Some(header) = headers(text, line).into_iter().next() else {
+            return false;
+        };
+        let names = names_in(text.line(*header.end())).map(|(name, _)| name);
+        let class = names.skip_while(|name| *name != "class").nth(1);
+        !own_headers.contains(&header) && class.is_some_and(|class| !used.contains(class))
+    };
     let declared = (1..=text.line_count())
         .filter(|line| indent(text, *line).is_some_and(|depth| depth <= 4))
         .filter(|line| declares(text.line(*line), &used) && is_outside_functions(*line))
+        .filter(|line| !is_of_another_class(*line))
         .map(|line| line..=block_end(text, line));
 
     let mut budget = MOST_DEFINITION_LINES;
@@ -144,9 +164,24 @@ fn definitions(text: &Text, outline: Option<&Outline>, windows: &[Lines]) -> Vec
         .collect()
 }
 
+/// A comment uses nothing, and nor does the keyword of an argument, as in `reply(status=400)`.
+fn names_used(line: &str) -> impl Iterator<Item = &str> {
+    let code = line.trim_start();
+    let is_comment = ["# ", "//", "/*", "* "]
+        .iter()
+        .any(|mark| code.starts_with(mark));
+    let names = names_in(if is_comment { "" } else { code });
+    names.filter_map(move |(name, after)| {
+        let before = code[..code.len() - after.len() - name.len()].trim_end();
+        let is_keyword =
+            before.ends_with(['(', ',']) && after.starts_with('=') && !after.starts_with("==");
+        (!is_keyword).then_some(name)
+    })
+}
+
 /// `LIMIT = 5`, `from x import escape`, `fn check(`, `router.use(auth)`
 fn declares(line: &str, used: &HashSet<&str>) -> bool {
-    let is_modifier = |name: &str| DECLARING_WORDS.split(' ').any(|word| word == name);
+    let is_modifier = |name: &str| is_listed(DECLARING_WORDS, name);
     let mut names = names_in(line).map(|(name, _)| name);
     let code = line.trim_start();
     if ["import ", "from ", "use "]

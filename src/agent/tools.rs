@@ -72,27 +72,25 @@ pub(super) fn verifier() -> Role {
 }
 
 fn role(instructions: &str, own_tools: impl IntoIterator<Item = Tool>) -> Role {
-    let folder = described(
-        "string",
-        "A folder or file. Default: all that you may read.",
-    );
-    let offset = described("integer", "Entries to skip, to get the next page.");
+    let folder = described("string", "A folder or file. Default: all.");
+    // An answer that is cut short says which `offset` or `column` goes on, so they need no words.
+    let number = json!({"type": "integer"});
     let reading = [
         Tool {
             name: "list_files",
-            description: "List the permitted files, recursively, with sizes and what changed.",
-            parameters: object(json!({"path": folder, "offset": offset}), &[]),
+            description: "List the permitted files, recursively.",
+            parameters: object(json!({"path": folder, "offset": number}), &[]),
         },
         Tool {
             name: "read_file",
-            description: "Read a permitted file, with line numbers. Long files come in pages.",
+            description: "Read a permitted file.",
             parameters: object(
                 json!({
                     "path": {"type": "string"},
-                    "start_line": {"type": "integer"},
-                    "end_line": {"type": "integer"},
+                    "start_line": number,
+                    "end_line": number,
                     "version": version("base is the file before the change. Default: head."),
-                    "column": described("integer", "Where to go on in a very long line."),
+                    "column": number,
                 }),
                 &["path"],
             ),
@@ -104,7 +102,7 @@ fn role(instructions: &str, own_tools: impl IntoIterator<Item = Tool>) -> Role {
                 json!({
                     "pattern": described("string", "Matched both as plain text and as a regular expression."),
                     "path": folder,
-                    "offset": offset,
+                    "offset": number,
                 }),
                 &["pattern"],
             ),
@@ -128,12 +126,7 @@ pub(super) fn spelled_out(role: &Role) -> String {
 }
 
 fn object(properties: Value, required: &[&str]) -> Value {
-    json!({
-        "type": "object",
-        "properties": properties,
-        "required": required,
-        "additionalProperties": false,
-    })
+    json!({"type": "object", "properties": properties, "required": required})
 }
 
 fn described(kind: &str, description: &str) -> Value {

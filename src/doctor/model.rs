@@ -193,7 +193,6 @@ fn role() -> Role {
                 "type": "object",
                 "properties": {"summary": {"type": "string"}},
                 "required": ["summary"],
-                "additionalProperties": false,
             }),
         }],
     }

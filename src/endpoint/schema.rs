@@ -45,6 +45,7 @@ pub(super) fn of_calls(tools: &[Tool], is_strict: bool) -> Value {
             true => strict(&tool.parameters),
             false => tool.parameters.clone(),
         };
+        arguments["additionalProperties"] = false.into();
         // The guide holds the descriptions, since most servers never show a schema to the model.
         let properties = arguments
             .get_mut("properties")

@@ -5,6 +5,7 @@ use anyhow::{Context, Result, ensure};
 use super::{Case, Flaw, Place, Twin};
 use crate::analysis;
 use crate::change::{Change, ChangedFile, Filter, Repo, Selection, Sides, Treatment};
+use crate::evidence::is_document;
 
 pub fn fixes(repo: &Repo, revisions: &[String]) -> Result<Vec<Case>> {
     let mut cases: Vec<Case> = Vec::new();
@@ -69,19 +70,9 @@ fn twins(repo: &Repo, revision: &str) -> Result<[Case; 2]> {
 }
 
 fn is_product_code(file: &ChangedFile) -> bool {
-    let name = file
-        .path
-        .rsplit('/')
-        .next()
-        .unwrap_or_default()
-        .to_lowercase();
-    let is_prose = match name.rsplit_once('.') {
-        Some((_, extension)) => ["md", "mdx", "rst", "txt", "adoc"].contains(&extension),
-        None => ["changelog", "changes", "history", "news", "authors"].contains(&name.as_str()),
-    };
     file.treatment == Treatment::Review
         && !file.hunks.is_empty()
-        && !is_prose
+        && !is_document(&file.path)
         && !analysis::is_test_path(&file.path)
 }
 

@@ -8,7 +8,7 @@ mod quote;
 
 pub use cause::{change_may_cause, was_only_moved};
 pub use fix::FixChecker;
-pub use prose::Prose;
+pub use prose::{Prose, is_document};
 pub use quote::{Match, find_quote};
 
 use crate::analysis::{FunctionSpan, Outline};

@@ -4,8 +4,16 @@ use std::ops::Range;
 
 use crate::analysis;
 use crate::change::Text;
+use crate::words::is_listed;
 
-const DOCUMENTS: [&str; 7] = ["md", "markdown", "mdx", "rst", "txt", "adoc", "text"];
+/// Whether the file is written for people alone.
+pub fn is_document(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
+    match name.rsplit_once('.') {
+        Some((_, extension)) => is_listed("adoc markdown md mdx rst text txt", extension),
+        None => is_listed("authors changelog changes history news readme", &name),
+    }
+}
 
 #[derive(Default)]
 pub struct Prose {
@@ -15,9 +23,7 @@ pub struct Prose {
 
 impl Prose {
     pub fn of(path: &str, text: &Text) -> Self {
-        let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
-        let extension = name.rsplit('.').next().unwrap_or_default();
-        if DOCUMENTS.contains(&extension) || name == "readme" {
+        if is_document(path) {
             let mut prose = Self::default();
             prose.comments.push(0..text.as_str().len());
             return prose;

@@ -63,6 +63,60 @@ fn the_first_message_holds_the_headers_and_definitions_that_the_edit_depends_on(
     }
 }
 
+fn briefing_for(path: &str, before: &str, after: &str) -> String {
+    let repo = TestRepo::with(&[(path, before)]);
+    repo.commit_files(&[(path, after)]);
+    repo.run(&["--commit", "HEAD", "--dry-run"]).stdout
+}
+
+#[test]
+fn code_that_only_shares_a_name_with_the_edit_is_not_sent() {
+    let source = "def status():\n    return unused\n\n\ndef audit():\n    return unused\n\n\n\
+        class Invoice:\n    user = unused\n\n\nclass Member:\n    user = named_class\n\n\n\
+        class View:\n    user = own_class\n\n    def show(self):\n        # No audit here.\n        EDIT\n";
+    let edited = source.replace("EDIT", "reply(Member(self.user), status=400)");
+    let briefing = briefing_for("a.py", source, &edited);
+    assert!(briefing.contains("named_class") && briefing.contains("own_class"));
+    assert!(!briefing.contains("unused"), "{briefing}");
+}
+
+#[test]
+fn a_new_function_does_not_bring_its_neighbours() {
+    let old = "def first():\n    return unused\n\n\ndef last():\n    return unused\n";
+    let briefing = briefing_for("a.py", old, &format!("{old}\n\ndef new():\n    pass\n"));
+    assert!(briefing.contains("+9| def new():") && !briefing.contains("unused"));
+}
+
+#[test]
+fn an_edit_to_a_test_or_a_document_is_shown_with_its_neighbours_only() {
+    let source = format!(
+        "def check():\n{}",
+        numbered_lines(20, |n| format!("    step_{n}()"))
+    );
+    for path in ["tests/a.py", "guide.md"] {
+        let briefing = briefing_for(path, &source, &source.replace("step_10", "other"));
+        for line in [
+            "-11|     step_10()",
+            "+11|     other()",
+            "step_8",
+            "step_12",
+        ] {
+            assert!(briefing.contains(line), "{briefing}");
+        }
+        assert!(!briefing.contains("step_7") && !briefing.contains("step_13"));
+    }
+}
+
+#[test]
+fn a_long_answer_is_sent_once() {
+    let repo = changed(&[("job.rb", &numbered_lines(60, |n| format!("step_{n}()")))]);
+    let model = playing(vec![vec![read("job.rb")]; 2]);
+    review_with(&repo, &model, &[]).expect_code(0);
+    let results = last_results(&model);
+    assert!(results[0].contains("step_60()"));
+    assert!(results[1].contains("above") && !results[1].contains("step_"));
+}
+
 #[test]
 fn the_last_turn_asks_for_a_conclusion_and_ten_is_the_default() {
     let repo = changed(&[("job.rb", HANDLER)]);
