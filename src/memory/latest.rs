@@ -22,22 +22,19 @@ pub struct Latest {
 
 /// Best effort: a read-only repository can still be reviewed.
 pub fn save(repo: Option<&Repo>, folder: Option<&Path>, findings: &[Finding]) {
-    let write = || {
-        let path = location(repo)?;
-        if findings.is_empty() {
-            return std::fs::remove_file(path).ok();
-        }
-        let latest = Latest {
-            version: FORMAT_VERSION,
-            folder: folder.and_then(|folder| std::path::absolute(folder).ok()),
-            findings: findings.to_vec(),
-        };
-        std::fs::create_dir_all(path.parent()?).ok()?;
-        let mut file = tempfile::NamedTempFile::new_in(path.parent()?).ok()?;
-        std::io::Write::write_all(&mut file, &serde_json::to_vec(&latest).ok()?).ok()?;
-        file.persist(path).ok().map(drop)
+    let Some(path) = location(repo) else {
+        return;
     };
-    write();
+    let latest = Latest {
+        version: FORMAT_VERSION,
+        folder: folder.and_then(|folder| std::path::absolute(folder).ok()),
+        findings: findings.to_vec(),
+    };
+    let store = |json: Vec<u8>| super::store(&path, &json).is_ok();
+    // An earlier review's findings must not pass for the latest.
+    if findings.is_empty() || !serde_json::to_vec(&latest).is_ok_and(store) {
+        let _ = std::fs::remove_file(path);
+    }
 }
 
 /// The finding whose id starts with `id`, and the folder that its path starts from.

@@ -9,7 +9,7 @@ mod place;
 
 use std::cell::Cell;
 use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -69,16 +69,15 @@ impl Memory {
             return;
         };
         let write = || -> anyhow::Result<()> {
-            if !self.grew.replace(true) {
-                fs::create_dir_all(folder)?;
-                // Should the folder lie in a working tree, it must never be committed.
-                fs::write(folder.join(".gitignore"), "*\n")?;
+            self.grew.set(true);
+            // Should the folder lie in a working tree, it must never be committed.
+            let ignore = folder.join(".gitignore");
+            if !ignore.is_file() {
+                store(&ignore, b"*\n")?;
             }
             let json = serde_json::to_string(value)?;
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
-            file.write_all(format!("{}\n{json}", digest([key, &json])).as_bytes())?;
-            file.persist(folder.join(key))?;
-            Ok(())
+            let entry = format!("{}\n{json}", digest([key, &json]));
+            Ok(store(&folder.join(key), entry.as_bytes())?)
         };
         if write().is_err() {
             self.failed.set(true);
@@ -96,6 +95,16 @@ impl Memory {
             format!("cannot write to {folder}, so the next run will ask the model again")
         })
     }
+}
+
+/// Writes the file whole or not at all, and makes its folder.
+fn store(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    fs::create_dir_all(folder)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.write_all(bytes)?;
+    draft.persist(path)?;
+    Ok(())
 }
 
 fn prune(folder: &Path) {

@@ -1,8 +1,10 @@
 //! The model is asked only about what it has not seen, and memory never changes a result.
 
 use std::path::PathBuf;
+use std::process::Stdio;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use proptest::prelude::*;
 
@@ -186,6 +188,58 @@ fn an_interrupted_run_resumes_where_it_stopped() {
         resumed + 3,
         counted(&repo, &model, &["--base", "main", "--no-memory"]).1
     );
+}
+
+#[test]
+fn a_killed_run_keeps_the_conversations_that_it_had_concluded() {
+    let repo = forty_files();
+    let stalling = FakeModel::start(|request| match request.number {
+        ..=3 => Scripted::finish(),
+        _ => Scripted::finish().after(Duration::from_secs(60)),
+    });
+    let mut command = repo.vetdiff(&["--base", "main", "--model", "scripted", "--base-url"]);
+    let mut child = command
+        .arg(stalling.url())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    while stalling.requests().len() < 4 && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    repo.write(format!("{FOLDER}/.tmpKilled"), "half an ent");
+
+    let model = playing(vec![]);
+    let (resumed, requests) = counted(&repo, &model, &BASE);
+    let (fresh, all) = counted(&repo, &model, &["--base", "main", "--no-memory"]);
+    assert_eq!(
+        (substance(&resumed), requests + 3),
+        (substance(&fresh), all)
+    );
+}
+
+/// A limit of zero on a file's size stands in for the full disk: files open, and no write succeeds.
+#[cfg(unix)]
+#[test]
+fn a_full_disk_loses_no_finding_and_leaves_nothing_half_written_or_stale() {
+    let (repo, model) = (feature_branch(), spotter());
+    let earlier = counted(&repo, &model, &[]).0.json();
+    let kept = stored_text(&repo);
+    repo.commit_files(&[("other.rb", HANDLER)]);
+
+    let script = "trap '' XFSZ; ulimit -f 0; exec vetdiff --commit HEAD --format json";
+    let mut command = repo.command("sh");
+    command
+        .env("MODEL", "scripted")
+        .env("OPENAI_BASE_URL", model.url());
+    let run = Run::of(command.args(["-c", script]));
+    run.expect_code(1).expect_text("will ask the model again");
+    assert_eq!(run.findings(), ["other.rb:2 command-injection"]);
+    assert_eq!(stored_text(&repo), kept);
+    repo.run(&["fix", text(&earlier["findings"][0]["id"])])
+        .expect_code(2)
+        .expect_text("run `vetdiff review`");
 }
 
 #[test]
