@@ -7,7 +7,7 @@ use crate::endpoint::Call;
 use crate::scope::{Scope, Version};
 use crate::words::shortened;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Action {
     pub tool: String,
     /// A JSON object, or why the model's text was not one.
@@ -78,7 +78,7 @@ impl Action {
     pub fn lacks(&self, name: &str, expected: &str) -> String {
         match &self.arguments {
             Ok(_) => format!("`{name}` must be {expected}"),
-            Err(why) => format!("the arguments are not valid JSON ({why})"),
+            Err(why) => why.clone(),
         }
     }
 

@@ -7,8 +7,7 @@ use crate::change::{ChangeKind, ChangedFile, Text};
 use crate::evidence::{self, Match};
 use crate::report::{Finding, Fix, Origin, Rejected, Removed, Reviewer, Rule, Severity};
 use crate::scope::{Scope, Version};
-use crate::words::shortened;
-use crate::words::without_spaces;
+use crate::words::{shortened, without_spaces};
 
 /// Past this, a minified line is no use as an excerpt, and the quoted part stands for it.
 const LONG_LINE_BYTES: usize = 1000;
@@ -40,18 +39,13 @@ pub(super) fn check(reader: &mut Reader<'_>, action: &Action) -> Result<Finding,
         Some(_) => claim.version.unwrap_or(Version::Head),
         None => Version::Head,
     };
-    let Some(found) = claim.locate(scope, &path, version) else {
-        let other = match version {
-            Version::Head => (
-                Version::Base,
-                "; it is in the old version, which is version=base",
-            ),
-            Version::Base => (
-                Version::Head,
-                "; it is in the new version, which is version=head",
-            ),
+    // Small models say `base` of added lines too. The quote decides, as it does for the line.
+    let locate = |version| Some((version, claim.locate(scope, &path, version)?));
+    let Some((version, found)) = locate(version).or_else(|| locate(Version::Head)) else {
+        let hint = match locate(Version::Base) {
+            Some(_) => "; it is in the old version, which is version=base",
+            None => "",
         };
-        let hint = claim.locate(scope, &path, other.0).map_or("", |_| other.1);
         return Err(unfounded(format!(
             "the quote was not found in the file{hint}"
         )));

@@ -4,6 +4,7 @@ use super::Agent;
 use super::action::Action;
 use super::page::Page;
 use super::recall::Recording;
+use super::tools::READING;
 use crate::endpoint::{Conversation, Failure, Reply};
 
 /// The side that answers a model's calls: a review or a verification. Its answers depend on the
@@ -50,6 +51,10 @@ impl Agent<'_> {
             let is_last = turn == max_turns || (turn > 1 && self.room().is_nearly_full(used));
             if is_last {
                 conversation.say(&format!("This is your last turn. {}", S::CONCLUDE));
+                conversation.withdraw(&READING);
+            } else if conversation.uses_schema() && sitting.recording.is_going_round() {
+                conversation.say(&format!("You made the same calls again. {}", S::CONCLUDE));
+                conversation.withdraw(&READING);
             }
 
             self.detail(format!("{label}: turn {turn} of {max_turns}"));
@@ -134,7 +139,8 @@ fn no_conclusion(was_cut_off: bool, only_prose: bool, max_turns: u64) -> String 
             .to_owned()
     } else {
         format!(
-            "the model reached the turn limit ({max_turns}) with no conclusion; raise --max-turns"
+            "the model reached the turn limit ({max_turns}) with no conclusion; raise --max-turns, \
+             or choose a stronger model"
         )
     }
 }

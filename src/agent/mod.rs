@@ -151,7 +151,7 @@ struct Prompt {
 
 impl Prompt {
     fn new(role: Role) -> Self {
-        let text = tools::spelled_out(&role);
+        let text = format!("{}\n{}", role.instructions, role.tools_as_text());
         Self {
             role,
             tokens: estimate_tokens(&text),

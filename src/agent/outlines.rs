@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use crate::analysis::{self, Outline};
 use crate::change::ChangedFile;
 use crate::scope::{Scope, Version};
+use crate::threads;
 
 type ByFile = HashMap<(String, Version), Option<Rc<Outline>>>;
 
@@ -20,7 +21,8 @@ impl Outlines {
         let is_edited = |file: &&ChangedFile| file.base.is_some() && !file.hunks.is_empty();
         let edited: Vec<&ChangedFile> = scope.changed_files().filter(is_edited).collect();
         let parse = |file: &&ChangedFile| analysis::outline(&file.path, file.head.as_ref()?);
-        let outlines: Vec<Option<Outline>> = edited.par_iter().map(parse).collect();
+        let outlines: Vec<Option<Outline>> =
+            threads::run(|| edited.par_iter().map(parse).collect());
         let keys = edited.iter().map(|file| (file.path.clone(), Version::Head));
         let outlines = outlines.into_iter().map(|outline| outline.map(Rc::new));
         Self(RefCell::new(keys.zip(outlines).collect()))

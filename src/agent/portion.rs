@@ -4,11 +4,11 @@ use std::ops::RangeInclusive;
 
 use super::outlines::Outlines;
 use super::surroundings;
-use crate::analysis;
 use crate::change::{Hunk, Text};
 use crate::endpoint::estimate_tokens;
 use crate::evidence::is_document;
 use crate::scope::{Scope, Version};
+use crate::test_paths::is_test_path;
 
 /// A longer line is spread over several rows, so that any file can be cut to fit.
 const ROW_BYTES: usize = 800;
@@ -143,7 +143,7 @@ impl Portion {
 /// A test or a document. Its changed lines are shown like any others, since a name proves nothing,
 /// but the model is told to leave it alone, and would not use the code around them.
 pub(super) fn is_aside(path: &str) -> bool {
-    analysis::is_test_path(path) || is_document(path)
+    is_test_path(path) || is_document(path)
 }
 
 /// The head lines where an edit begins and ends. The blank lines around a new function would bring

@@ -7,6 +7,7 @@ use regex::RegexBuilder;
 use super::action::Action;
 use super::outlines::Outlines;
 use super::page::Page;
+use super::tools::READING;
 use crate::report::Denial;
 use crate::scope::{Refusal, Scope, Version};
 use crate::words::shortened;
@@ -30,7 +31,7 @@ impl Reader<'_> {
     /// `other_tools` names the seat's own tools, for the answer to an unknown one.
     pub fn answer(&mut self, action: &Action, other_tools: &str) -> Page {
         let answer = match (action.tool.as_str(), &action.arguments) {
-            ("list_files" | "read_file" | "search", Err(_)) => Err(action.lacks("", "")),
+            (tool, Err(why)) if READING.contains(&tool) => Err(why.clone()),
             ("list_files", _) => self.list_files(action),
             ("read_file", _) => self.read_file(action),
             ("search", _) => self.search(action),
@@ -188,8 +189,12 @@ impl Reader<'_> {
                 seen += 1;
             }
         }
-        if seen <= offset {
+        if seen == 0 {
             page.line("No matches in the permitted files.");
+        } else if seen <= offset {
+            page.line(format!(
+                "The offset skips every match: there are {seen}. Leave it out."
+            ));
         }
         Ok(page)
     }

@@ -53,6 +53,15 @@ impl Recording {
         self.turns.is_empty()
     }
 
+    /// Whether the last turn only repeated the one before, as a small model does for ever.
+    pub fn is_going_round(&self) -> bool {
+        let [.., before, last] = self.turns.as_slice() else {
+            return false;
+        };
+        let is_old = |new: &Exchange| before.iter().any(|old| old.action == new.action);
+        last.iter().all(is_old)
+    }
+
     pub fn record(&mut self, actions: Vec<Action>, answers: &[Page]) {
         let exchanges = actions.into_iter().zip(answers);
         let exchanges = exchanges.map(|(action, answer)| Exchange {

@@ -5,8 +5,7 @@ use crate::change::Text;
 use crate::evidence::names_in;
 use crate::report::Finding;
 use crate::scope::{Scope, Version};
-use crate::words::is_listed;
-use crate::words::shortened;
+use crate::words::{is_listed, shortened};
 
 /// Words that stand before a bracket, or name a call, without making two lines alike.
 const PLAIN_WORDS: &str = "if for while switch catch return function def func fn new await not and \
@@ -69,11 +68,9 @@ pub(super) fn places(scope: &Scope<'_>, finding: &Finding, most: usize) -> Vec<P
 
 fn calls_in(code: &str) -> Vec<&str> {
     let is_declaration = |line: &&str| {
-        let first_words = names_in(line).take(2).map(|(name, _)| name);
+        let mut first_words = names_in(line).take(2).map(|(name, _)| name);
         line.trim_start().starts_with(['@', '#', '/', '*'])
-            || first_words
-                .into_iter()
-                .any(|name| is_listed("def function func fn class", name))
+            || first_words.any(|name| is_listed("def function func fn class", name))
     };
     let names = code
         .lines()

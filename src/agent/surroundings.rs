@@ -15,12 +15,14 @@ type Lines = RangeInclusive<u32>;
 const LONGEST_FUNCTION: u32 = 120;
 const LONGEST_DEFINITION: u32 = 25;
 const MOST_DEFINITION_LINES: u32 = 80;
+/// Declarations that are looked at more closely, so that a huge file costs no more than a long one.
+const MOST_CANDIDATES: usize = 500;
 /// Shown around an edit inside a function that is too long to show.
 const INSIDE_LINES: u32 = 18;
 /// Shown around an edit outside any function, in a parsed file and in any other.
 const BESIDE_LINES: u32 = 2;
 const BESIDE_UNPARSED_LINES: u32 = 6;
-/// How far up a header is looked for, so that a huge file costs no more than a long one.
+/// How far up a header is looked for.
 const HEADER_REACH: u32 = 2000;
 
 const DECLARING_WORDS: &str = "async const def export final fn func function let private protected \
@@ -149,6 +151,7 @@ fn definitions(
     let declared = (1..=text.line_count())
         .filter(|line| indent(text, *line).is_some_and(|depth| depth <= 4))
         .filter(|line| declares(text.line(*line), &used) && is_outside_functions(*line))
+        .take(MOST_CANDIDATES)
         .filter(|line| !is_of_another_class(*line))
         .map(|line| line..=block_end(text, line));
 

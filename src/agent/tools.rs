@@ -16,7 +16,8 @@ pub(super) fn reviewer() -> Role {
                 "quote": described("string", "The one or few lines at fault, copied exactly, without \
                     the margin. They must include a line that the change added or removed. For a \
                     missing check, quote the line that lacks it."),
-                "cwe": described("integer", "The most specific CWE number, such as 89."),
+                // With an example here, a small model gives its number for every flaw.
+                "cwe": described("integer", "The most specific CWE number."),
                 "severity": {"type": "string", "enum": ["critical", "high", "medium", "low"],
                     "description": "critical: the system is taken over. high: others' accounts, data, \
                     files or money. medium: limited harm, or needs conditions. low: slight."},
@@ -71,6 +72,9 @@ pub(super) fn verifier() -> Role {
     role(include_str!("prompts/verifier.md"), [verdict])
 }
 
+/// The tools whose only use is their answer.
+pub(super) const READING: [&str; 3] = ["list_files", "read_file", "search"];
+
 fn role(instructions: &str, own_tools: impl IntoIterator<Item = Tool>) -> Role {
     let folder = described("string", "A folder or file. Default: all.");
     // An answer that is cut short says which `offset` or `column` goes on, so they need no words.
@@ -112,17 +116,6 @@ fn role(instructions: &str, own_tools: impl IntoIterator<Item = Tool>) -> Role {
         instructions: instructions.trim_end().to_owned(),
         tools: reading.into_iter().chain(own_tools).collect(),
     }
-}
-
-/// The role as one text, to size it and to tie memory to it.
-pub(super) fn spelled_out(role: &Role) -> String {
-    let tools = role.tools.iter();
-    let tools = tools.map(|tool| format!("{} {} {}", tool.name, tool.description, tool.parameters));
-    format!(
-        "{}\n{}",
-        role.instructions,
-        tools.collect::<Vec<_>>().join("\n")
-    )
 }
 
 fn object(properties: Value, required: &[&str]) -> Value {

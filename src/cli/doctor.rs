@@ -7,7 +7,7 @@ use crate::config::Flags;
 use crate::doctor::{self, Check, Health};
 use crate::output::summary::count;
 use crate::output::text::{GREEN, RED, YELLOW, paint};
-use crate::output::{self, terminal_safe};
+use crate::output::{self, OutputFlags, terminal_safe};
 use crate::report::Verdict;
 
 #[derive(clap::Args)]
@@ -19,7 +19,8 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Verdict> {
     let mut found = Vec::new();
     let mut printed = Ok(());
-    doctor::examine(&args.flags, &mut |check| {
+    let progress = output::progress(&OutputFlags::default());
+    doctor::examine(&args.flags, &progress, &mut |check| {
         found.push(check.health);
         if printed.is_ok() {
             printed = output::print(&line(&check));

@@ -212,9 +212,18 @@ impl Args {
             ("--context-tokens", number(flags.context_tokens)),
             ("--max-turns", number(flags.max_turns)),
             ("--max-tokens", number(flags.max_tokens)),
+            ("--deadline", number(flags.deadline)),
+            ("--request-timeout", number(flags.request_timeout)),
         ];
         for (flag, value) in valued {
             words.extend(value.into_iter().flat_map(|value| [flag.to_owned(), value]));
+        }
+        for (flag, globs) in [("--include", &flags.include), ("--exclude", &flags.exclude)] {
+            words.extend(
+                globs
+                    .iter()
+                    .flat_map(|glob| [flag.to_owned(), glob.clone()]),
+            );
         }
         let switches = [
             ("--no-model", flags.no_model),
@@ -243,10 +252,14 @@ fn forecast(plan: &Plan<'_>) -> Result<String> {
             "{reviews}; no model is named, so no token is spent"
         ));
     };
+    let more = match plan.settings().use_verifier {
+        true => "further turns and the verifier",
+        false => "further turns",
+    };
     Ok(format!(
-        "{reviews}: about {} prompt tokens in the first requests; further turns and the verifier \
-         add to that, up to {} tokens a review (--max-tokens)",
-        grouped(plan.estimate()?.prompt_tokens),
+        "{reviews}: about {} prompt tokens in the first requests; {more} add to that, up to {} \
+         tokens a review (--max-tokens)",
+        grouped(plan.estimate()?),
         grouped(model.max_tokens)
     ))
 }

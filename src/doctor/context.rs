@@ -47,7 +47,7 @@ pub async fn examine(
             );
             return Some(real);
         }
-        add_size(real, &size, &advice, chart);
+        add_size(real, &size, advice, chart);
         return None;
     }
 
@@ -60,7 +60,7 @@ pub async fn examine(
     let size = format!("{} tokens, {source}", grouped(assumed));
     let prompt = format!("a prompt of about {} tokens", grouped(length));
     match probe(endpoint, role, &model.name, length).await {
-        Probe::Whole => add_size(assumed, &format!("{size}; {prompt} arrived whole"), &advice, chart),
+        Probe::Whole => add_size(assumed, &format!("{size}; {prompt} arrived whole"), advice, chart),
         Probe::Unconfirmed => chart.add(Warning, SUBJECT, format!("{size}; nothing shows that {prompt} arrived whole, so check the server's limit and set --context-tokens")),
         Probe::Refused { limit } => {
             let stated = limit.map(|limit| format!(" (its limit is {})", grouped(limit))).unwrap_or_default();

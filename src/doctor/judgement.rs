@@ -5,9 +5,10 @@ use anyhow::Result;
 use super::Chart;
 use super::Health::{Broken, Good, Note, Warning};
 use crate::config::{Caller, Flags, Settings, SettingsFile};
-use crate::eval::{self, Outcome, Plan, Results};
+use crate::eval::{self, Plan, Results, Step};
 use crate::interrupt;
 use crate::output::summary::count;
+use crate::progress::{Event, Observer};
 
 const SUBJECT: &str = "judgement";
 /// Each is short, and its flaw stands in one file.
@@ -18,7 +19,7 @@ const CASES: [&str; 4] = [
     "python-payroll-client",
 ];
 
-pub fn examine(flags: &Flags, chart: &mut Chart<'_>) -> Result<()> {
+pub fn examine(flags: &Flags, progress: &Observer, chart: &mut Chart<'_>) -> Result<()> {
     let cases = eval::select(eval::built_in()?, &CASES.map(str::to_owned), None)?;
     let model_alone = Flags {
         no_analysis: true,
@@ -36,7 +37,16 @@ pub fn examine(flags: &Flags, chart: &mut Chart<'_>) -> Result<()> {
             CASES.len()
         ),
     );
-    let results = Plan::new(&cases, 1, &model_alone)?.run(|_| {})?;
+    let plan = Plan::new(&cases, 1, &model_alone)?;
+    progress(Event::Planned(plan.reviews()));
+    let told = progress.clone();
+    let results = plan.run(move |step| match step {
+        Step::Said(_, notice @ Event::Notice(_)) => told(notice),
+        Step::Said(..) => {}
+        Step::Reviewed(..) => told(Event::ConversationEnded),
+    });
+    progress(Event::Finished);
+    let results = results?;
     if interrupt::requested() {
         chart.add(Broken, SUBJECT, "interrupted, so the model is not judged");
         return Ok(());
@@ -51,7 +61,7 @@ fn speed(results: &Results, chart: &mut Chart<'_>) -> Result<()> {
     if written == 0 {
         return Ok(());
     }
-    let seconds: f64 = results.outcomes.iter().map(|outcome| outcome.seconds).sum();
+    let seconds = results.review_seconds();
     let each = seconds / results.outcomes.len() as f64;
     let text = format!(
         "{each:.1} s for a small change, at {:.1} output tokens a second overall",
@@ -76,10 +86,7 @@ fn speed(results: &Results, chart: &mut Chart<'_>) -> Result<()> {
 
 fn verdict(results: &Results, chart: &mut Chart<'_>) {
     let (outcomes, tally) = (&results.outcomes, results.tally());
-    let right = outcomes
-        .iter()
-        .filter(|outcome| Outcome::is_right(outcome))
-        .count();
+    let right = outcomes.iter().filter(|outcome| outcome.is_right()).count();
     let mut text = format!(
         "{right} of {} right: {} found, {} missed, {}",
         outcomes.len(),
@@ -90,19 +97,19 @@ fn verdict(results: &Results, chart: &mut Chart<'_>) {
     if let Some(problem) = outcomes.iter().find_map(|outcome| outcome.problems.first()) {
         text += &format!("\n{} incomplete: {problem}", results.incomplete());
     }
-    let (health, conclusion) = match eval::chance_of_at_least(right, outcomes.len()) < 0.05 {
-        true => (
-            Good,
-            "That beats guessing. `vetdiff eval` measures it properly.",
-        ),
-        false => (
-            if results.incomplete() == outcomes.len() {
-                Broken
-            } else {
-                Warning
-            },
-            "This model does no better than chance. Do not rely on it: choose a stronger one.",
-        ),
+    let beats_chance = |right| eval::chance_of_at_least(right, outcomes.len()) < 0.05;
+    let conclusion = if beats_chance(right) {
+        "That beats guessing. `vetdiff eval` measures it properly."
+    } else if beats_chance(right + results.incomplete()) {
+        "As it is set up, this model does no better than chance. Do not rely on it: mend that \
+         cause, or choose a stronger one."
+    } else {
+        "This model does no better than chance. Do not rely on it: choose a stronger one."
+    };
+    let health = match beats_chance(right) {
+        true => Good,
+        false if results.incomplete() == outcomes.len() => Broken,
+        false => Warning,
     };
     chart.add(health, SUBJECT, format!("{text}\n{conclusion}"));
 }

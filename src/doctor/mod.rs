@@ -11,6 +11,7 @@ mod model;
 use anyhow::Result;
 
 use crate::config::Flags;
+use crate::progress::Observer;
 
 pub struct Check {
     pub health: Health,
@@ -43,7 +44,7 @@ impl Chart<'_> {
     }
 }
 
-pub fn examine(flags: &Flags, tell: &mut dyn FnMut(Check)) -> Result<()> {
+pub fn examine(flags: &Flags, progress: &Observer, tell: &mut dyn FnMut(Check)) -> Result<()> {
     let chart = &mut Chart(tell);
     let repo = local::repository(chart);
     let settings = local::settings(flags, repo.as_ref(), chart);
@@ -59,7 +60,7 @@ pub fn examine(flags: &Flags, tell: &mut dyn FnMut(Check)) -> Result<()> {
         return Ok(());
     };
     match model::examine(&settings, model, flags, chart)? {
-        Some(working_flags) => judgement::examine(&working_flags, chart),
+        Some(working_flags) => judgement::examine(&working_flags, progress, chart),
         None => Ok(()),
     }
 }

@@ -8,13 +8,13 @@ use super::dialect::{Lessons, Sent};
 use super::history::History;
 use super::rejection::{Trouble, one_line};
 use super::retry::{Retries, refusal};
-
 use super::transport::Fault;
 use super::truncation::{self, Count, fewest_tokens};
 use super::wire::{Answer, Echo, Offer, Request, Wire};
 use super::{Call, Endpoint, Failure, Reply, Role, estimate_tokens, schema, text_calls};
 use crate::progress::Event;
 use crate::report::Usage;
+use crate::words::shortened;
 
 pub struct Conversation<'a> {
     endpoint: &'a Endpoint,
@@ -26,6 +26,7 @@ pub struct Conversation<'a> {
     instructions: String,
     history: History,
     in_schema_mode: bool,
+    withdrawn: &'a [&'a str],
     last_count: Option<Count>,
     empty_replies: u32,
 }
@@ -54,6 +55,7 @@ impl<'a> Conversation<'a> {
             instructions: role.instructions.clone(),
             history: History::default(),
             in_schema_mode: false,
+            withdrawn: &[],
             last_count: None,
             empty_replies: 0,
         }
@@ -82,6 +84,12 @@ impl<'a> Conversation<'a> {
         }
     }
 
+    /// From now on, leaves these tools out of the response schema. Native tools stay as they are,
+    /// since they are part of the prompt that the server has cached.
+    pub fn withdraw(&mut self, tools: &'a [&'a str]) {
+        self.withdrawn = tools;
+    }
+
     pub fn uses_schema(&self) -> bool {
         self.in_schema_mode || self.lessons.offers_schema()
     }
@@ -97,14 +105,11 @@ impl<'a> Conversation<'a> {
 
     /// The size of the next request.
     pub fn estimated_tokens(&self) -> u64 {
-        let tools = self.role.tools.iter().filter(|_| !self.in_schema_mode);
-        let tools = tools.map(|tool| {
-            estimate_tokens(&format!(
-                "{} {} {}",
-                tool.name, tool.description, tool.parameters
-            ))
-        });
-        estimate_tokens(&self.instructions) + tools.sum::<u64>() + self.history.estimated_tokens
+        let tools = match self.in_schema_mode {
+            true => 0,
+            false => estimate_tokens(&self.role.tools_as_text()),
+        };
+        estimate_tokens(&self.instructions) + tools + self.history.estimated_tokens
     }
 
     pub async fn ask(&mut self) -> Result<Reply, Failure> {
@@ -230,6 +235,7 @@ impl<'a> Conversation<'a> {
             model: self.model,
             instructions: &self.instructions,
             tools: &self.role.tools,
+            withdrawn: self.withdrawn,
             history: self.history.entries(),
             offer,
             strict_schema: !self.endpoint.kind().is_self_hosted(),
@@ -341,7 +347,7 @@ fn not_a_reply(body: &Value) -> Fault {
         Some(text) => ("is not valid JSON", text.to_owned()),
         None => ("is JSON, but holds no message", body.to_string()),
     };
-    let start: String = one_line(&text).chars().take(80).collect();
+    let start = shortened(&one_line(&text), 80);
     Fault::Garbled(format!(
         "the endpoint's reply {fault} (it starts `{start}`); check the base URL, which usually ends in /v1"
     ))

@@ -58,6 +58,14 @@ pub struct Role {
     pub tools: Vec<Tool>,
 }
 
+impl Role {
+    /// About what a server makes of the tools in a prompt.
+    pub fn tools_as_text(&self) -> String {
+        let line = |tool: &Tool| format!("{} {} {}", tool.name, tool.description, tool.parameters);
+        self.tools.iter().map(line).collect::<Vec<_>>().join("\n")
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Call {
     /// Unique in its conversation.
@@ -149,8 +157,8 @@ impl Endpoint {
     }
 
     /// How to get a larger context from this kind of server, as a clause.
-    pub fn context_advice(&self) -> String {
-        self.kind().context_advice().to_owned()
+    pub fn context_advice(&self) -> &'static str {
+        self.kind().context_advice()
     }
 
     pub fn usage(&self) -> Usage {

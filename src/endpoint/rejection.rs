@@ -5,6 +5,8 @@ use std::time::{Duration, SystemTime};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
+use crate::words::shortened;
+
 const LONGEST_MESSAGE: usize = 400;
 
 const OVERFLOW_WORDS: [&str; 12] = [
@@ -217,8 +219,5 @@ pub(super) fn one_line(text: &str) -> String {
         .filter(|word| !word.is_empty())
         .collect::<Vec<_>>()
         .join(" ");
-    match line.char_indices().nth(LONGEST_MESSAGE) {
-        Some((end, _)) => format!("{}…", &line[..end]),
-        None => line.trim_end_matches('.').to_owned(),
-    }
+    shortened(line.trim_end_matches('.'), LONGEST_MESSAGE)
 }

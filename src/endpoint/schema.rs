@@ -39,7 +39,7 @@ pub(super) fn strict(schema: &Value) -> Value {
 }
 
 /// The schema of a reply that is a list of calls.
-pub(super) fn of_calls(tools: &[Tool], is_strict: bool) -> Value {
+pub(super) fn of_calls<'t>(tools: impl Iterator<Item = &'t Tool>, is_strict: bool) -> Value {
     let call = |tool: &Tool| {
         let mut arguments = match is_strict {
             true => strict(&tool.parameters),
@@ -62,7 +62,7 @@ pub(super) fn of_calls(tools: &[Tool], is_strict: bool) -> Value {
             "additionalProperties": false,
         })
     };
-    let calls: Vec<Value> = tools.iter().map(call).collect();
+    let calls: Vec<Value> = tools.map(call).collect();
     json!({
         "type": "object",
         "properties": {"calls": {

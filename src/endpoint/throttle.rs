@@ -1,6 +1,6 @@
 //! How many requests may be in flight: halved by a rate limit, and won back one at a time.
 
-use std::cell::Cell;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::Notify;
@@ -11,11 +11,15 @@ const ANSWERS_TO_WIDEN: usize = 4;
 
 pub(super) struct Throttle {
     most: usize,
-    allowed: Cell<usize>,
-    in_flight: Cell<usize>,
-    answers_in_a_row: Cell<usize>,
-    paused_until: Cell<Instant>,
+    state: Mutex<State>,
     freed: Notify,
+}
+
+struct State {
+    allowed: usize,
+    in_flight: usize,
+    answers_in_a_row: usize,
+    paused_until: Instant,
 }
 
 pub(super) struct Slot<'a> {
@@ -25,44 +29,62 @@ pub(super) struct Slot<'a> {
 }
 
 impl Throttle {
-    pub fn new(most: usize) -> Self {
-        Self {
+    /// A process has one endpoint and one `--jobs`. The reviews that `eval` runs side by side meet
+    /// the same rate limit, so they must slow down together.
+    pub fn shared(most: usize) -> &'static Self {
+        static SHARED: OnceLock<Throttle> = OnceLock::new();
+        SHARED.get_or_init(|| Self {
             most,
-            allowed: Cell::new(most),
-            in_flight: Cell::new(0),
-            answers_in_a_row: Cell::new(0),
-            paused_until: Cell::new(Instant::now()),
+            state: Mutex::new(State {
+                allowed: most,
+                in_flight: 0,
+                answers_in_a_row: 0,
+                paused_until: Instant::now(),
+            }),
             freed: Notify::new(),
-        }
+        })
     }
 
     pub async fn enter(&self) -> Slot<'_> {
         loop {
-            if Instant::now() < self.paused_until.get() {
-                tokio::time::sleep_until(self.paused_until.get()).await;
-            } else if self.in_flight.get() >= self.allowed.get() {
-                self.freed.notified().await;
-            } else {
-                self.in_flight.update(|count| count + 1);
-                let crowd = self.in_flight.get();
-                return Slot {
-                    throttle: self,
-                    crowd,
-                };
+            // Made before the look, so that a slot freed just after it is not missed.
+            let freed = self.freed.notified();
+            match self.try_enter() {
+                Ok(slot) => return slot,
+                Err(Some(pause_ends)) => tokio::time::sleep_until(pause_ends).await,
+                Err(None) => freed.await,
             }
         }
+    }
+
+    /// The error holds the end of the pause, if that is what stands in the way.
+    fn try_enter(&self) -> Result<Slot<'_>, Option<Instant>> {
+        let mut state = self.state();
+        if Instant::now() < state.paused_until {
+            return Err(Some(state.paused_until));
+        }
+        if state.in_flight >= state.allowed {
+            return Err(None);
+        }
+        state.in_flight += 1;
+        Ok(Slot {
+            throttle: self,
+            crowd: state.in_flight,
+        })
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Slot<'_> {
     pub fn answered(&self) {
-        let throttle = self.throttle;
-        throttle.answers_in_a_row.update(|count| count + 1);
-        if throttle.answers_in_a_row.get() >= ANSWERS_TO_WIDEN * throttle.allowed.get() {
-            throttle.answers_in_a_row.set(0);
-            throttle
-                .allowed
-                .update(|allowed| throttle.most.min(allowed + 1));
+        let mut state = self.throttle.state();
+        state.answers_in_a_row += 1;
+        if state.answers_in_a_row >= ANSWERS_TO_WIDEN * state.allowed {
+            state.answers_in_a_row = 0;
+            state.allowed = self.throttle.most.min(state.allowed + 1);
         }
     }
 
@@ -73,23 +95,21 @@ impl Slot<'_> {
 
     /// Holds back every request for `wait`, and allows fewer at once after it.
     pub fn rate_limited(&self, wait: Duration) {
-        let throttle = self.throttle;
+        let mut state = self.throttle.state();
         let now = Instant::now();
         // Requests that left together are refused together, which is one signal.
-        if now >= throttle.paused_until.get() {
-            let crowd = self.crowd.max(throttle.in_flight.get());
-            throttle
-                .allowed
-                .update(|allowed| (allowed.min(crowd) / 2).max(1));
+        if now >= state.paused_until {
+            let crowd = self.crowd.max(state.in_flight);
+            state.allowed = (state.allowed.min(crowd) / 2).max(1);
         }
-        throttle.answers_in_a_row.set(0);
-        throttle.paused_until.update(|until| until.max(now + wait));
+        state.answers_in_a_row = 0;
+        state.paused_until = state.paused_until.max(now + wait);
     }
 }
 
 impl Drop for Slot<'_> {
     fn drop(&mut self) {
-        self.throttle.in_flight.update(|count| count - 1);
+        self.throttle.state().in_flight -= 1;
         self.throttle.freed.notify_waiters();
     }
 }

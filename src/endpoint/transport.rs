@@ -29,7 +29,7 @@ pub(super) struct Transport {
     transcript: Option<Transcript>,
     requests: Cell<u64>,
     pub redactor: Redactor,
-    pub throttle: Throttle,
+    pub throttle: &'static Throttle,
 }
 
 /// Why an exchange brought no usable reply. Each text names the cause and the next step.
@@ -60,7 +60,7 @@ impl Transport {
             transcript,
             requests: Cell::new(0),
             redactor: Redactor::new(settings),
-            throttle: Throttle::new(settings.jobs),
+            throttle: Throttle::shared(settings.jobs),
         }
     }
 
@@ -222,9 +222,13 @@ impl Transport {
                 "cannot connect to the endpoint {url} ({cause}); {advice}"
             ))
         } else if is_timeout {
+            let other_cure = match self.settings.jobs {
+                1 => "use a quicker model",
+                _ => "lower --jobs",
+            };
             Fault::Garbled(format!(
                 "the request timed out: no whole reply came in {} s; raise --request-timeout, or \
-                 lower --jobs",
+                 {other_cure}",
                 self.settings.request_timeout.as_secs()
             ))
         } else {

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 
+use super::results::Part;
 use super::table::{rate, table};
 use super::text::{figures, indented, section};
-use super::{Outcome, Results, Tally, chance_of_at_least};
+use super::{Outcome, Results, chance_of_at_least};
 use crate::output::summary::count;
 
 pub fn compare(mut a: Results, mut b: Results) -> Result<String> {
@@ -27,18 +28,11 @@ pub fn compare(mut a: Results, mut b: Results) -> Result<String> {
     if in_a != in_b {
         title += &format!("; {} in only one are left out", (&in_a ^ &in_b).len());
         for results in [&mut a, &mut b] {
-            let seconds = |results: &Results| {
-                results
-                    .outcomes
-                    .iter()
-                    .map(|outcome| outcome.seconds)
-                    .sum::<f64>()
-            };
-            let in_all = seconds(results).max(f64::EPSILON);
+            let in_all = results.review_seconds().max(f64::EPSILON);
             results
                 .outcomes
                 .retain(|outcome| shared.contains(&outcome.id()));
-            results.seconds *= seconds(results) / in_all;
+            results.seconds *= results.review_seconds() / in_all;
         }
     }
     let reviewers =
@@ -65,7 +59,7 @@ pub fn compare(mut a: Results, mut b: Results) -> Result<String> {
     Ok(parts.join("\n"))
 }
 
-fn breakdown(name: &str, a: &BTreeMap<&str, Tally>, b: &BTreeMap<&str, Tally>) -> String {
+fn breakdown(name: &str, a: &BTreeMap<&str, Part>, b: &BTreeMap<&str, Part>) -> String {
     let parts: BTreeSet<&str> = a.keys().chain(b.keys()).copied().collect();
     if parts.len() < 2 {
         return String::new();
@@ -79,7 +73,7 @@ fn breakdown(name: &str, a: &BTreeMap<&str, Tally>, b: &BTreeMap<&str, Tally>) -
     ];
     let mut rows = vec![heading.map(str::to_owned).to_vec()];
     for part in parts {
-        let [a, b] = [a, b].map(|tallies| tallies.get(part).copied().unwrap_or_default());
+        let [a, b] = [a, b].map(|parts| parts.get(part).copied().unwrap_or_default().tally);
         let rates = [a.precision(), b.precision(), a.recall(), b.recall()].map(rate);
         rows.push([part.to_owned()].into_iter().chain(rates).collect());
     }

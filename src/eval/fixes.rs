@@ -6,6 +6,7 @@ use super::{Case, Flaw, Place, Twin};
 use crate::analysis;
 use crate::change::{Change, ChangedFile, Filter, Repo, Selection, Sides, Treatment};
 use crate::evidence::is_document;
+use crate::test_paths::is_test_path;
 
 pub fn fixes(repo: &Repo, revisions: &[String]) -> Result<Vec<Case>> {
     let mut cases: Vec<Case> = Vec::new();
@@ -73,7 +74,7 @@ fn is_product_code(file: &ChangedFile) -> bool {
     file.treatment == Treatment::Review
         && !file.hunks.is_empty()
         && !is_document(&file.path)
-        && !analysis::is_test_path(&file.path)
+        && !is_test_path(&file.path)
 }
 
 /// Where the fix went, in the lines of the flawed version.

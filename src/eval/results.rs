@@ -1,6 +1,6 @@
 //! A whole run's outcomes, the figures that follow from them, and their saved form.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -27,7 +27,38 @@ pub struct Results {
 }
 
 /// One way to split the tally, and its parts.
-pub(super) type Breakdown<'a> = (&'static str, BTreeMap<&'a str, Tally>);
+pub(super) type Breakdown<'a> = (&'static str, BTreeMap<&'a str, Part>);
+
+/// The figures for some of a run's outcomes.
+#[derive(Clone, Copy, Default, Serialize)]
+pub(super) struct Part {
+    #[serde(flatten)]
+    pub tally: Tally,
+    pub pairs_right: Share,
+    pub usage: Usage,
+    /// Summed over reviews, however many ran at once.
+    pub seconds: f64,
+}
+
+impl Part {
+    pub fn of(tally: Tally, outcomes: &[&Outcome]) -> Self {
+        let mut usage = Usage::default();
+        let mut pairs: BTreeMap<_, Vec<bool>> = BTreeMap::new();
+        for outcome in outcomes {
+            usage += outcome.usage;
+            let twins = pairs.entry((&outcome.case, outcome.round)).or_default();
+            twins.push(outcome.is_right());
+        }
+        let pairs = pairs.values().filter(|twins| twins.len() == 2);
+        Self {
+            tally,
+            // Flagging everything and flagging nothing both score zero here.
+            pairs_right: Share::of(pairs.map(|twins| twins[0] && twins[1])),
+            usage,
+            seconds: outcomes.iter().map(|outcome| outcome.seconds).sum(),
+        }
+    }
+}
 
 impl Results {
     pub fn load(path: &Path) -> Result<Self> {
@@ -56,8 +87,8 @@ impl Results {
         saved["stable"] = json!(self.stable());
         saved["incomplete"] = json!(self.incomplete());
         saved["usage"] = json!(self.usage());
-        for (name, tallies) in self.breakdowns() {
-            saved[format!("by_{name}")] = json!(tallies);
+        for (name, parts) in self.breakdowns() {
+            saved[format!("by_{name}")] = json!(parts);
         }
         saved
     }
@@ -74,33 +105,53 @@ impl Results {
     }
 
     pub fn usage(&self) -> Usage {
-        let mut usage = Usage::default();
-        self.outcomes
-            .iter()
-            .for_each(|outcome| usage += outcome.usage);
-        usage
+        self.whole().usage
+    }
+
+    pub(super) fn pairs_right(&self) -> Share {
+        self.whole().pairs_right
+    }
+
+    /// The time of the reviews themselves, however many ran at once.
+    pub fn review_seconds(&self) -> f64 {
+        self.whole().seconds
+    }
+
+    fn whole(&self) -> Part {
+        Part::of(self.tally(), &Vec::from_iter(&self.outcomes))
     }
 
     pub(super) fn breakdowns(&self) -> [Breakdown<'_>; 3] {
-        let (outcomes, rounds) = (&self.outcomes, self.rounds);
         [
-            (
-                "kind",
-                Tally::grouped(outcomes, rounds, |outcome, _| &outcome.kind),
-            ),
-            (
-                "language",
-                Tally::grouped(outcomes, rounds, |outcome, _| &outcome.language),
-            ),
-            ("class", Tally::grouped(outcomes, rounds, |_, class| class)),
+            ("kind", self.parts(|outcome, _| &outcome.kind)),
+            ("language", self.parts(|outcome, _| &outcome.language)),
+            ("class", self.parts(|_, class| class)),
         ]
     }
 
-    /// Flagging everything and flagging nothing both score zero here.
-    pub(super) fn pairs_right(&self) -> Share {
-        let pairs = self.grouped_by(|outcome| (outcome.case.clone(), outcome.round));
-        let pairs = pairs.values().filter(|twins| twins.len() == 2);
-        Share::of(pairs.map(|twins| twins.iter().all(|outcome| outcome.is_right())))
+    /// A case's pairs, tokens and time go to each class that it has a label for.
+    fn parts<'a>(
+        &'a self,
+        key: impl Fn(&'a Outcome, &'a str) -> &'a str,
+    ) -> BTreeMap<&'a str, Part> {
+        let mut members: BTreeMap<&str, Vec<&Outcome>> = BTreeMap::new();
+        for reviews in self.grouped_by(|outcome| outcome.case.clone()).values() {
+            let labels = reviews
+                .iter()
+                .flat_map(|one| one.found.iter().chain(&one.missed));
+            let classes = labels.map(|label| label.class.as_str()).chain([""]);
+            for name in BTreeSet::from_iter(classes.map(|class| key(reviews[0], class))) {
+                members.entry(name).or_default().extend(reviews);
+            }
+        }
+        let part = |(name, tally): (&'a str, Tally)| {
+            (
+                name,
+                Part::of(tally, &members.remove(name).unwrap_or_default()),
+            )
+        };
+        let tallies = Tally::grouped(&self.outcomes, self.rounds, &key);
+        tallies.into_iter().map(part).collect()
     }
 
     /// The changes whose review ended the same way in every round.

@@ -12,7 +12,7 @@ use crate::config::{Caller, Flags, ModelSettings, Settings, SettingsFile};
 use crate::interrupt;
 use crate::progress::{Event, Observer};
 use crate::report::Report;
-use crate::review::{Estimate, Request, Review};
+use crate::review::{Request, Review};
 
 /// When the endpoint has answered nothing in this many reviews, the rest are not tried.
 const SILENT_REVIEWS_TO_STOP: usize = 5;
@@ -45,9 +45,8 @@ impl<'a> Plan<'a> {
             cases,
             rounds,
             settings: Settings::resolve(flags, &SettingsFile::default(), Caller::Command)?,
-            // `--jobs` goes to the cases, and a remembered answer would measure nothing.
+            // A remembered answer would measure nothing.
             flags: Flags {
-                jobs: Some(1),
                 no_memory: true,
                 ..flags.clone()
             },
@@ -62,18 +61,11 @@ impl<'a> Plan<'a> {
         self.cases.len() * self.rounds as usize
     }
 
-    /// The first requests of every review. It sends nothing of the cases.
-    pub fn estimate(&self) -> Result<Estimate> {
-        let mut total = Estimate {
-            conversations: 0,
-            prompt_tokens: 0,
-        };
-        for case in self.cases {
-            let estimate = self.prepare(case)?.estimate();
-            total.conversations += estimate.conversations * self.rounds as usize;
-            total.prompt_tokens += estimate.prompt_tokens * u64::from(self.rounds);
-        }
-        Ok(total)
+    /// The tokens in the first requests of every review. It sends nothing.
+    pub fn estimate(&self) -> Result<u64> {
+        let tokens = |case| Ok(self.prepare(case)?.estimate().prompt_tokens);
+        let one_round: Result<u64> = self.cases.iter().map(tokens).sum();
+        Ok(one_round? * u64::from(self.rounds))
     }
 
     pub fn run(

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::Outcome;
+use super::outcome::Mark;
 
 /// Of complete reviews only.
 #[derive(Clone, Copy, Debug, Default)]
@@ -48,24 +49,14 @@ impl Tally {
             ..Self::default()
         };
         for outcome in outcomes.into_iter().filter(|outcome| outcome.is_complete()) {
-            for mark in &outcome.found {
-                tallies
-                    .entry(key(outcome, &mark.class))
-                    .or_insert(empty)
-                    .found += 1;
-            }
-            for mark in &outcome.missed {
-                tallies
-                    .entry(key(outcome, &mark.class))
-                    .or_insert(empty)
-                    .missed += 1;
-            }
-            for mark in &outcome.false_alarms {
-                tallies
-                    .entry(key(outcome, &mark.class))
-                    .or_insert(empty)
-                    .false_alarms += 1;
-            }
+            let mut count = |marks: &'a [Mark], counter: fn(&mut Self) -> &mut u32| {
+                for mark in marks {
+                    *counter(tallies.entry(key(outcome, &mark.class)).or_insert(empty)) += 1;
+                }
+            };
+            count(&outcome.found, |tally| &mut tally.found);
+            count(&outcome.missed, |tally| &mut tally.missed);
+            count(&outcome.false_alarms, |tally| &mut tally.false_alarms);
         }
         tallies
     }

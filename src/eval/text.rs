@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::outcome::Mark;
-use super::results::Breakdown;
+use super::results::Part;
 use super::table::{rate, share, table, tokens};
 use super::{Outcome, Results, Tally};
-use crate::output::summary::count;
+use crate::output::summary::{count, grouped};
 use crate::output::text::{BOLD, paint};
 use crate::output::visible;
 use crate::words::shortened;
@@ -34,7 +34,7 @@ pub fn render(results: &Results, replay: &dyn Fn(&str, &str) -> String) -> Strin
             .breakdowns()
             .iter()
             .filter(|(_, parts)| parts.len() > 1)
-            .map(breakdown),
+            .map(|(name, parts)| parts_table(name, parts)),
     );
     parts.push(mistakes(
         "Missed",
@@ -84,37 +84,52 @@ fn overall(results: &Results) -> String {
 }
 
 fn by_round(results: &Results) -> String {
+    let part = |outcomes: Vec<&Outcome>| Part::of(Tally::of(outcomes.clone(), 1), &outcomes);
     let rounds = results.grouped_by(|outcome| outcome.round).into_iter();
-    let tallies = rounds.map(|(round, outcomes)| (round.to_string(), Tally::of(outcomes, 1)));
+    let parts = rounds.map(|(round, outcomes)| (round, part(outcomes)));
     let stable = share(results.stable());
-    tallies_table("round", tallies)
+    parts_table("round", &parts.collect())
         + &format!("Stable: {stable} changes ended the same way in every round.\n")
 }
 
-fn breakdown((name, tallies): &Breakdown<'_>) -> String {
-    tallies_table(
-        name,
-        tallies
-            .iter()
-            .map(|(part, tally)| ((*part).to_owned(), *tally)),
-    )
-}
-
-fn tallies_table(name: &str, tallies: impl Iterator<Item = (String, Tally)>) -> String {
-    let heading = [
-        &format!("By {name}"),
-        "found",
-        "missed",
-        "false",
-        "precision",
-        "recall",
-        "F1",
-    ];
-    let mut rows = vec![heading.map(str::to_owned).to_vec()];
-    for (part, tally) in tallies {
-        let counts = [tally.found, tally.missed, tally.false_alarms].map(|count| count.to_string());
-        let rates = [tally.precision(), tally.recall(), tally.f1()].map(rate);
-        rows.push([part].into_iter().chain(counts).chain(rates).collect());
+/// With no model, a part costs no token and too little time to show.
+fn parts_table(name: &str, parts: &BTreeMap<impl ToString, Part>) -> String {
+    let has_cost = parts.values().any(|part| part.usage.requests > 0);
+    let mut heading = vec![format!("By {name}")];
+    heading.extend(
+        [
+            "found",
+            "missed",
+            "false",
+            "precision",
+            "recall",
+            "F1",
+            "pairs",
+        ]
+        .map(String::from),
+    );
+    if has_cost {
+        heading.extend(["tokens", "time"].map(String::from));
+    }
+    let mut rows = vec![heading];
+    for (name, part) in parts {
+        let Part {
+            tally,
+            pairs_right: pairs,
+            usage,
+            seconds,
+        } = part;
+        let mut row = vec![name.to_string()];
+        row.extend([tally.found, tally.missed, tally.false_alarms].map(|count| count.to_string()));
+        row.extend([tally.precision(), tally.recall(), tally.f1()].map(rate));
+        row.push(format!("{}/{}", pairs.count, pairs.of));
+        if has_cost {
+            row.push(grouped(
+                usage.prompt_tokens.saturating_add(usage.completion_tokens),
+            ));
+            row.push(format!("{seconds:.0} s"));
+        }
+        rows.push(row);
     }
     table(&rows)
 }

@@ -43,6 +43,8 @@ pub(super) struct Request<'a> {
     pub model: &'a str,
     pub instructions: &'a str,
     pub tools: &'a [Tool],
+    /// Tools that a response schema leaves out.
+    pub withdrawn: &'a [&'a str],
     pub history: &'a [Entry],
     pub offer: Offer,
     /// Hosted servers enforce only a strict schema. That makes the model write every optional
@@ -143,7 +145,9 @@ fn echoed_arguments(received: &Value, call: &Call) -> Value {
 }
 
 fn named_schema(request: &Request<'_>) -> Value {
-    let schema = schema::of_calls(request.tools, request.strict_schema);
+    let tools = request.tools.iter();
+    let offered = tools.filter(|tool| !request.withdrawn.contains(&tool.name));
+    let schema = schema::of_calls(offered, request.strict_schema);
     json!({"name": "calls", "strict": request.strict_schema, "schema": schema})
 }
 

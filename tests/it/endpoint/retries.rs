@@ -1,6 +1,5 @@
 //! Which failures are tried again, after how long, and which end the run.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, SystemTime};
 
 use serde_json::json;
@@ -133,19 +132,7 @@ fn one_failing_conversation_leaves_the_others_reviewed() {
 
 #[test]
 fn concurrency_backs_off_under_a_rate_limit() {
-    let in_flight = AtomicUsize::new(0);
-    let model = FakeModel::start(move |_| {
-        let is_over = in_flight.fetch_add(1, Ordering::SeqCst) >= 1;
-        if !is_over {
-            std::thread::sleep(Duration::from_millis(60));
-        }
-        in_flight.fetch_sub(1, Ordering::SeqCst);
-        if is_over {
-            with_header(429, "retry-after-ms", "20")
-        } else {
-            Scripted::finish()
-        }
-    });
+    let model = FakeModel::one_at_a_time(|_| Scripted::finish());
     review_in(
         &many_conversations(8),
         &model,

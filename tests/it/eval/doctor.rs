@@ -82,7 +82,7 @@ fn a_working_set_up_passes_every_check_and_sends_none_of_the_users_code() {
 fn a_model_that_finds_nothing_is_no_better_than_chance() {
     let run = doctor(&FakeModel::start(|_| Scripted::finish()), &[]);
     expect_check(run.expect_code(0), "warn", "judgement", "4 of 8 right");
-    run.expect_text("no better than chance");
+    run.expect_text("This model does no better than chance");
 }
 
 #[test]
@@ -90,7 +90,7 @@ fn a_model_that_makes_no_call_is_broken_and_is_still_judged() {
     let run = doctor(&FakeModel::start(|_| Scripted::text("Hello!")), &[]);
     expect_check(run.expect_code(1), "FAIL", "tools", "no tool call");
     expect_check(&run, "FAIL", "judgement", "0 of 8 right");
-    run.expect_text("no better than chance");
+    run.expect_text("As it is set up, this model does no better than chance");
 }
 
 #[test]

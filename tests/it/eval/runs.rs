@@ -33,6 +33,16 @@ fn the_budget_is_per_review() {
 }
 
 #[test]
+fn reviews_side_by_side_slow_down_together_under_a_rate_limit() {
+    let model = FakeModel::one_at_a_time(perfect);
+    let flags = ["--jobs", "6", "--retries", "2", "--format", "json"];
+    assert_eq!(
+        counts(&eval(&labelled_set(), &model, &flags)),
+        [3, 0, 0, 3, 0]
+    );
+}
+
+#[test]
 fn an_estimate_comes_before_any_token_is_spent() {
     let (folder, model) = (labelled_set(), FakeModel::start(perfect));
     let dry = eval(&folder, &model, &["--dry-run"]);

@@ -91,6 +91,20 @@ fn scores_are_split_by_language_and_class() {
     assert_eq!(results["by_language"]["shell"]["recall"]["value"], 0.0);
     assert_eq!(results["by_class"]["command-injection"]["missed"], 1);
     assert_eq!(results["by_class"]["sql-injection"]["false_alarms"], 1);
+    let (ruby, class) = (
+        &results["by_language"]["ruby"],
+        &results["by_class"]["command-injection"],
+    );
+    assert_eq!(
+        ruby["pairs_right"],
+        serde_json::json!({"count": 2, "of": 2})
+    );
+    assert_eq!(
+        class["pairs_right"],
+        serde_json::json!({"count": 2, "of": 3})
+    );
+    assert_eq!(ruby["usage"]["requests"], 4);
+    assert_eq!(class["usage"], results["usage"]);
 }
 
 #[test]

@@ -133,6 +133,31 @@ fn the_last_turn_asks_for_a_conclusion_and_ten_is_the_default() {
 }
 
 #[test]
+fn under_a_schema_the_last_turn_and_a_model_that_repeats_itself_can_only_conclude() {
+    let repo = changed(&[("job.rb", HANDLER)]);
+    for (turns, requests) in [("2", 2), ("10", 3)] {
+        let model = FakeModel::start(|request| match request.tool_names().as_slice() {
+            [report, finish] if report == "report_finding" && finish == "finish" => {
+                Scripted::finish()
+            }
+            _ => Scripted::calls(vec![read("job.rb")]),
+        });
+        let flags = ["--tools", "schema", "--no-memory", "--max-turns", turns];
+        review_with(&repo, &model, &flags).expect_code(0);
+        assert_eq!(model.requests().len(), requests);
+    }
+}
+
+#[test]
+fn an_added_line_counts_even_when_it_is_said_to_be_of_the_base() {
+    let repo = TestRepo::with(&[("job.rb", "start\n")]);
+    repo.commit_files(&[("job.rb", HANDLER)]);
+    let call = with(report("job.rb", FLAW), json!({"version": "base"}));
+    let run = review_with(&repo, &playing(vec![vec![call]]), &[]);
+    assert_eq!(run.findings(), ["job.rb:2 command-injection"]);
+}
+
+#[test]
 fn prose_gets_one_reminder_and_then_one_request_under_a_schema() {
     let repo = changed(&[("job.rb", HANDLER)]);
     let model = FakeModel::replying(vec![Scripted::text("Looks fine to me.")]);
@@ -165,6 +190,7 @@ fn an_unknown_tool_and_bad_arguments_get_answers_that_explain() {
         with(read("job.rb"), json!({"start_line": 99})),
         with(read("job.rb"), json!({"version": "base"})),
         ("search", json!({"pattern": "system(\"tar"})),
+        ("search", json!({"pattern": "system", "offset": 2})),
     ]]);
     review_with(&repo, &model, &[]).expect_code(0);
     let expected = [
@@ -173,6 +199,7 @@ fn an_unknown_tool_and_bad_arguments_get_answers_that_explain() {
         "has 3 lines",
         "is new",
         "job.rb:2|",
+        "skips every match: there are 1",
     ];
     for (result, expected) in last_results(&model).iter().zip(expected) {
         assert!(result.contains(expected), "{result}");

@@ -322,6 +322,20 @@ impl FakeModel {
         Self::start(move |request| replies[request.number.min(replies.len()) - 1].clone())
     }
 
+    /// Answers slowly, and gives a rate limit to any request that comes meanwhile.
+    pub fn one_at_a_time(
+        script: impl Fn(&ModelRequest) -> Scripted + Send + Sync + 'static,
+    ) -> Self {
+        let busy = Mutex::new(());
+        Self::start(move |request| match busy.try_lock() {
+            Ok(_working) => {
+                std::thread::sleep(Duration::from_millis(100));
+                script(request)
+            }
+            Err(_) => Scripted::http(Response::new(429, "").header("retry-after-ms", "20")),
+        })
+    }
+
     /// Answers `GET path`, such as `/v1/models` or `/props`. Any other `GET` is a 404.
     pub fn with_page(self, path: &str, page: Value) -> Self {
         self.set_page(path, page);
