@@ -41,7 +41,9 @@ struct Cli {
     review: review::Args,
 }
 
+// Deferred, so that only the command that is run pays for building its flags.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Review a change
     #[command(after_help = EXIT_CODES)]

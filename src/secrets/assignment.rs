@@ -3,9 +3,8 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
-
 use super::name::{Name, Promise};
+use super::needles::Needles;
 use super::value::{
     Strength, is_placeholder, is_stored_form, is_uuid, looks_random, may_be_code, reads_variable,
     strength,
@@ -29,12 +28,9 @@ const BOASTS: &str = "super top very my dev";
 /// The example in the standard for HTTP's basic authentication.
 const ALADDIN: &str = "QWxhZGRpbjpv";
 
-static KEYWORDS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+static KEYWORDS: LazyLock<Needles> = LazyLock::new(|| {
     let words = "pass pwd secret token key credential auth bearer basic";
-    let searcher = AhoCorasick::builder()
-        .ascii_case_insensitive(true)
-        .build(words.split(' '));
-    searcher.expect("a few short patterns fit")
+    Needles::in_any_case(words.split(' ').collect())
 });
 
 /// How a name leads to its value.
@@ -55,16 +51,13 @@ pub(super) fn matches(place: &Place, text: &str) -> Vec<Match> {
         |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.');
     let mut found = Vec::new();
     let mut scanned = 0;
-    for hit in KEYWORDS.find_iter(text) {
-        if hit.start() < scanned || text[..hit.end()].ends_with(MASK.trim_end_matches(']')) {
+    for (hit, _) in KEYWORDS.find_iter(text) {
+        if hit.start < scanned || text[..hit.end].ends_with(MASK.trim_end_matches(']')) {
             continue;
         }
-        let before = text.as_bytes()[..hit.start()]
-            .iter()
-            .rev()
-            .take(LONGEST_NAME);
-        let start = hit.start() - before.take_while(|&&byte| is_name_byte(byte)).count();
-        let name = start..run_end(text, hit.end(), usize::MAX, is_name_byte);
+        let before = text.as_bytes()[..hit.start].iter().rev().take(LONGEST_NAME);
+        let start = hit.start - before.take_while(|&&byte| is_name_byte(byte)).count();
+        let name = start..run_end(text, hit.end, usize::MAX, is_name_byte);
         scanned = name.end;
         let secret = authorization(place, text, &name).or_else(|| assigned(place, text, &name));
         if let Some(secret) = secret {

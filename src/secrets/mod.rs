@@ -8,6 +8,7 @@ mod assignment;
 mod comments;
 mod files;
 mod name;
+mod needles;
 mod private_key;
 mod providers;
 mod url;

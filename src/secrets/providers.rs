@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, MatchKind};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 
+use super::needles::Needles;
 use super::value::{distinct_bytes, looks_random};
 use super::{Match, Place, holds_any, run_end};
 use crate::report::Severity;
@@ -108,30 +108,27 @@ const STRIPE_TEST: &str = "a Stripe test key";
 const MAILGUN: &str = "a Mailgun key";
 
 /// Each prefix with its format; None stands for a JSON web token.
-static PREFIXES: LazyLock<(AhoCorasick, Vec<Option<&'static Format>>)> = LazyLock::new(|| {
+static PREFIXES: LazyLock<(Needles, Vec<Option<&'static Format>>)> = LazyLock::new(|| {
     let of_format = |format: &'static Format| {
         let prefixes = format.prefixes.split(' ');
         prefixes.map(move |prefix| (prefix, Some(format)))
     };
     let all = FORMATS.iter().flat_map(of_format);
     let (prefixes, formats): (Vec<_>, Vec<_>) = all.chain([(JWT_PREFIX, None)]).unzip();
-    let searcher = AhoCorasick::builder()
-        .match_kind(MatchKind::LeftmostLongest)
-        .build(prefixes);
-    (searcher.expect("a few short patterns fit"), formats)
+    (Needles::exact(prefixes), formats)
 });
 
 pub(super) fn matches(place: &Place, text: &str) -> Vec<Match> {
     let (searcher, formats) = &*PREFIXES;
     let mut found: Vec<Match> = Vec::new();
-    for hit in searcher.find_iter(text) {
-        let covered = (found.last()).is_some_and(|last| hit.start() < last.span().end);
-        if covered || !starts_word(&text.as_bytes()[..hit.start()]) {
+    for (hit, prefix) in searcher.find_iter(text) {
+        let covered = (found.last()).is_some_and(|last| hit.start < last.span().end);
+        if covered || !starts_word(&text.as_bytes()[..hit.start]) {
             continue;
         }
-        found.extend(match formats[hit.pattern()] {
-            Some(format) => token(place, text, hit.range(), format),
-            None => web_token(place, text, hit.start()),
+        found.extend(match formats[prefix] {
+            Some(format) => token(place, text, hit, format),
+            None => web_token(place, text, hit.start),
         });
     }
     found
