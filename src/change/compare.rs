@@ -1,26 +1,26 @@
-//! Two snapshots to a list of changed files. Folders with equal ids are never opened.
+//! Two snapshots to a list of changed files, with their text and hunks, within the limits.
 
-use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use anyhow::{Result, ensure};
-use rayon::prelude::*;
+use anyhow::Result;
 
 use super::attributes::Attributes;
-use super::content::{Content, Loader, MAX_LOADED_BYTES};
+use super::content::{Content, loaded_bytes};
 use super::file::hunks_between;
-use super::node::{Entries, File, MAX_DEPTH, Node};
-use super::snapshot::join;
+use super::limits::{
+    MAX_FILE_BYTES, MAX_LOADED_BYTES, MAX_TOTAL_BYTES, RATIONED_BYTES, RATIONED_PATHS,
+};
+use super::node::{File, Node};
+use super::walk::{self, Difference};
 use super::{ChangeKind, ChangedFile, Filter, Snapshot, Treatment, classify, renames};
+use crate::threads;
 
-/// A few crafted trees can name each other so as to hold billions of paths.
-const MAX_CHANGED_FILES: usize = 500_000;
-/// With fewer files than this, starting threads costs more than it saves.
-const FILES_WORTH_THREADS: usize = 64;
+/// Under rationing, larger files wait until the others have had their turn.
+const LARGE_BYTES: u64 = 256 << 10;
 
-struct Difference {
-    path: String,
-    base: Option<Node>,
-    head: Option<Node>,
+struct Planned {
+    difference: Difference,
+    treatment: Treatment,
 }
 
 pub(super) fn changed_files(
@@ -28,80 +28,81 @@ pub(super) fn changed_files(
     head: &Snapshot,
     filter: &Filter,
 ) -> Result<Vec<ChangedFile>> {
-    let mut walk = Walk::default();
-    walk.folder("", base.root.entries()?, head.root.entries()?)?;
-
-    // A file that was moved into the named paths must still meet its old self.
-    let wanted = |d: &Difference| filter.selects(&d.path) || d.head.is_none();
+    let walked = walk::differences(base, head, filter)?;
     let mut attributes = Attributes::of(base);
-    let planned: Vec<(Difference, Treatment)> = (walk.found.into_iter().filter(wanted))
-        .map(|difference| {
-            let treatment = treatment_by_path(&difference.path, filter, &mut attributes);
-            (difference, treatment)
-        })
-        .collect();
-    let loader = Loader::default();
-    let load = |(difference, treatment)| load(&loader, difference, treatment);
-    let files: Result<Vec<Option<ChangedFile>>> = match planned.len() {
-        ..FILES_WORTH_THREADS => planned.into_iter().map(load).collect(),
-        _ => planned.into_par_iter().map(load).collect(),
+    let plan = |difference: Difference| Planned {
+        treatment: treatment_by_path(&difference.path, filter, &mut attributes),
+        difference,
+    };
+    let mut planned: Vec<Planned> = walked.found.into_iter().map(plan).collect();
+
+    let expected: u64 = threads::map(&planned, Planned::expected_bytes).iter().sum();
+    let limit = match walked.is_rationed {
+        true => RATIONED_BYTES,
+        false => MAX_TOTAL_BYTES,
+    };
+    let whole = (expected <= limit).then(|| load_within(&planned, MAX_TOTAL_BYTES));
+    let mut files = match whole.transpose()?.flatten() {
+        Some(files) => files,
+        None => load_rationed(&mut planned, walked.is_rationed)?,
     };
 
-    let mut files: Vec<ChangedFile> = files?.into_iter().flatten().collect();
     files.sort_by(|a, b| a.path.cmp(&b.path));
     renames::pair_up(&mut files)?;
     files.retain(|file| filter.selects(&file.path) || filter.selects(file.base_path()));
+    let unlisted = |(path, treatment)| ChangedFile::unread(path, ChangeKind::Modified, treatment);
+    files.extend(walked.unlisted.into_iter().map(unlisted));
+    files.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(files)
 }
 
-#[derive(Default)]
-struct Walk {
-    found: Vec<Difference>,
-    folders: usize,
+/// None when the text takes more than `limit`, as it can once it is decoded and indexed.
+fn load_within(planned: &[Planned], limit: u64) -> Result<Option<Vec<ChangedFile>>> {
+    let held = AtomicU64::new(0);
+    let fits = || held.load(Ordering::Relaxed) <= limit;
+    let loaded = threads::map(planned, |planned| {
+        let file = fits().then(|| planned.load()).transpose()?.flatten();
+        let texts = file.iter().flat_map(|f| f.base.iter().chain(&f.head));
+        held.fetch_add(texts.map(|text| text.bytes_held()).sum(), Ordering::Relaxed);
+        Ok(file)
+    });
+    if !fits() {
+        return Ok(None);
+    }
+    let kept = planned
+        .iter()
+        .zip(loaded)
+        .map(|(planned, file): (_, Result<_>)| Ok(file?.inspect(|file| planned.share_text(file))));
+    kept.filter_map(Result::transpose)
+        .collect::<Result<_>>()
+        .map(Some)
 }
 
-impl Walk {
-    fn folder(&mut self, folder: &str, base: &Entries, head: &Entries) -> Result<()> {
-        self.folders += 1;
-        ensure!(
-            self.found.len().max(self.folders) <= MAX_CHANGED_FILES,
-            "the change holds more than {MAX_CHANGED_FILES} files or folders, which is the limit"
-        );
-        ensure!(
-            folder.matches('/').count() < MAX_DEPTH,
-            "the change nests folders more than {MAX_DEPTH} deep, which is the limit"
-        );
-        let names: BTreeSet<&String> = base.keys().chain(head.keys()).collect();
-        for name in names {
-            let (old, new) = (base.get(name), head.get(name));
-            if old
-                .zip(new)
-                .is_some_and(|(old, new)| old.is_known_same(new))
-            {
-                continue;
-            }
-            let path = join(folder, name);
-            let (inner_base, inner_head) = (entries_of(old)?, entries_of(new)?);
-            if !inner_base.is_empty() || !inner_head.is_empty() {
-                self.folder(&path, inner_base, inner_head)?;
-            }
-            let leaf =
-                |node: Option<&Node>| node.filter(|n| !matches!(n, Node::Folder(_))).cloned();
-            let (base, head) = (leaf(old), leaf(new));
-            if base.is_some() || head.is_some() {
-                self.found.push(Difference { path, base, head });
-            }
+/// Loads the first files that fit, in the walk's order, and lists the others as unreviewed.
+fn load_rationed(planned: &mut [Planned], has_too_many_paths: bool) -> Result<Vec<ChangedFile>> {
+    let why = match has_too_many_paths {
+        true => walk::too_many_paths(),
+        false => format!(
+            "the change is past the limit of {} MiB of text, so only part of it was read; review \
+             it in parts, by naming paths, or `exclude` its data files",
+            MAX_TOTAL_BYTES >> 20
+        ),
+    };
+    planned.sort_by_cached_key(|planned| planned.expected_bytes() > LARGE_BYTES);
+    let (mut paths_left, mut bytes_left) = (RATIONED_PATHS, RATIONED_BYTES);
+    let mut files = Vec::new();
+    for planned in planned {
+        if matches!(planned.treatment, Treatment::Skip(_)) {
+            files.extend(planned.load()?);
+        } else if paths_left > 0 && planned.stored_bytes() <= bytes_left {
+            paths_left -= 1;
+            bytes_left -= planned.stored_bytes();
+            files.extend(planned.load()?);
+        } else {
+            files.push(planned.unread(Treatment::Unreviewable(why.clone())));
         }
-        Ok(())
     }
-}
-
-fn entries_of(node: Option<&Node>) -> Result<&Entries> {
-    static NONE: Entries = Entries::new();
-    match node {
-        Some(Node::Folder(folder)) => folder.entries(),
-        _ => Ok(&NONE),
-    }
+    Ok(files)
 }
 
 fn treatment_by_path(path: &str, filter: &Filter, attributes: &mut Attributes<'_>) -> Treatment {
@@ -116,65 +117,83 @@ fn treatment_by_path(path: &str, filter: &Filter, attributes: &mut Attributes<'_
     }
 }
 
-/// None when the two versions turn out to be the same.
-fn load(
-    loader: &Loader,
-    difference: Difference,
-    treatment: Treatment,
-) -> Result<Option<ChangedFile>> {
-    let Difference { path, base, head } = difference;
-    if let (Some(Node::File(old)), Some(Node::File(new))) = (&base, &head)
-        && has_same_bytes(old, new)
-    {
-        return Ok(None);
+impl Planned {
+    fn stored_bytes(&self) -> u64 {
+        let Difference { base, head, .. } = &self.difference;
+        base.iter().chain(head).map(loaded_bytes).sum()
     }
-    let executable = |node: &Option<Node>| matches!(node, Some(Node::File(f)) if f.executable);
-    let mut file = ChangedFile {
-        kind: match (&base, &head) {
+
+    /// A picture is read and dropped again, so it takes no room.
+    fn expected_bytes(&self) -> u64 {
+        let is_kept = !matches!(self.treatment, Treatment::Skip(_))
+            && !classify::has_binary_name(&self.difference.path);
+        if is_kept { self.stored_bytes() } else { 0 }
+    }
+
+    fn unread(&self, treatment: Treatment) -> ChangedFile {
+        let Difference { path, base, head } = &self.difference;
+        let kind = match (base, head) {
             (None, _) => ChangeKind::Added,
             (_, None) => ChangeKind::Deleted,
             _ => ChangeKind::Modified,
-        },
-        made_executable: base.is_some() && !executable(&base) && executable(&head),
-        path,
-        old_path: None,
-        base: None,
-        head: None,
-        hunks: Vec::new(),
-        treatment,
-    };
-    if matches!(file.treatment, Treatment::Skip(_)) {
-        return Ok(Some(file));
+        };
+        let executable = |node: &Option<Node>| matches!(node, Some(Node::File(f)) if f.executable);
+        ChangedFile {
+            made_executable: base.is_some() && !executable(base) && executable(head),
+            ..ChangedFile::unread(path.clone(), kind, treatment)
+        }
     }
 
-    let content = |node: &Option<Node>| {
-        node.as_ref()
-            .map(|n| loader.content(&file.path, n))
-            .transpose()
-    };
-    let (old, new) = (content(&base)?, content(&head)?);
-    // The version that stays decides. An old version that is not text just counts as absent.
-    match new.as_ref().or(old.as_ref()) {
-        Some(Content::NotText(what)) => {
-            file.treatment = Treatment::Skip(what.clone());
+    /// None when the two versions turn out to be the same.
+    fn load(&self) -> Result<Option<ChangedFile>> {
+        let Difference { path, base, head } = &self.difference;
+        if let (Some(Node::File(old)), Some(Node::File(new))) = (base, head)
+            && has_same_bytes(old, new)
+        {
+            return Ok(None);
+        }
+        let mut file = self.unread(self.treatment.clone());
+        if matches!(file.treatment, Treatment::Skip(_)) {
             return Ok(Some(file));
         }
-        Some(Content::Beyond(why, _)) if file.treatment == Treatment::Review => {
-            file.treatment = match new {
-                Some(_) => Treatment::Unreviewable(why.clone()),
-                None => Treatment::Skip("deleted, and too large to read".to_owned()),
-            };
+
+        let content = |node: &Option<Node>| node.as_ref().map(|n| Content::of(path, n)).transpose();
+        let (old, new) = (content(base)?, content(head)?);
+        // The version that stays decides. An old version that is not text just counts as absent.
+        match new.as_ref().or(old.as_ref()) {
+            Some(Content::NotText(what)) => {
+                file.treatment = Treatment::Skip(what.clone());
+                return Ok(Some(file));
+            }
+            Some(Content::Beyond(why, _)) if file.treatment == Treatment::Review => {
+                file.treatment = match new {
+                    Some(_) => Treatment::Unreviewable(why.clone()),
+                    None => Treatment::Skip("deleted, and too large to read".to_owned()),
+                };
+            }
+            Some(Content::Beyond(why, None)) => file.treatment = Treatment::Skip(why.clone()),
+            _ => {}
         }
-        Some(Content::Beyond(why, None)) => file.treatment = Treatment::Skip(why.clone()),
-        _ => {}
+        // Without its head there is nothing to compare, and it must not look deleted.
+        if matches!(new, Some(Content::Beyond(_, None))) {
+            return Ok(Some(file));
+        }
+        (file.base, file.head) = (old.and_then(Content::text), new.and_then(Content::text));
+        file.hunks = hunks_between(file.base.as_deref(), file.head.as_deref())?;
+        Ok(Some(file))
     }
-    // Without its head there is nothing to compare, and it must not look deleted.
-    if matches!(new, Some(Content::Beyond(_, None))) {
-        return Ok(Some(file));
+
+    /// Whoever reads the file from its snapshot later gets this text, and not a second copy.
+    fn share_text(&self, file: &ChangedFile) {
+        let Difference { base, head, .. } = &self.difference;
+        for version in [(base, &file.base), (head, &file.head)] {
+            if let (Some(Node::File(stored)), Some(text)) = version
+                && stored.size().is_ok_and(|size| size <= MAX_FILE_BYTES)
+            {
+                let _ = stored.text.set(Some(text.clone()));
+            }
+        }
     }
-    (file.base, file.head) = (old.and_then(Content::text), new.and_then(Content::text));
-    file.hunks = hunks_between(file.base.as_deref(), file.head.as_deref())?;
-    Ok(Some(file))
 }
 
 /// A file outside git's objects has no id to compare.

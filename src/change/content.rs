@@ -1,19 +1,13 @@
 //! Loads one version of a changed file, within the limits on size.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
+use super::limits::{MAX_FILE_BYTES, MAX_LINES, MAX_LOADED_BYTES};
 use super::node::{File, Node};
-use super::{MAX_FILE_BYTES, Text, classify};
-
-/// Past this size a file is not even loaded for the secrets check.
-pub(super) const MAX_LOADED_BYTES: u64 = 16 << 20;
-/// Each line costs memory of its own, in the index, the diff and the model's rows.
-const MAX_LINES: usize = 1_000_000;
-/// Both versions of every changed file are held at once.
-const MAX_TOTAL_BYTES: u64 = 512 << 20;
+use super::{Text, classify};
+use crate::words::shortened;
 
 pub(super) enum Content {
     Text(Arc<Text>),
@@ -23,6 +17,25 @@ pub(super) enum Content {
 }
 
 impl Content {
+    pub fn of(path: &str, node: &Node) -> Result<Self> {
+        Ok(match node {
+            Node::File(file) => match file_content(path, file) {
+                Err(error) if file.is_on_disk() => {
+                    Self::Beyond(format!("a file cannot be read: {error}"), None)
+                }
+                content => content?,
+            },
+            Node::Link(link) => {
+                let is_name = link.size()? <= MAX_FILE_BYTES;
+                let target = if is_name { link.bytes()? } else { "…".into() };
+                let target = shortened(&String::from_utf8_lossy(&target), 200);
+                Self::NotText(format!("a symbolic link to {target}, not followed"))
+            }
+            Node::Opaque { what, .. } => Self::NotText((*what).to_owned()),
+            Node::Folder(_) => Self::NotText("a folder".to_owned()),
+        })
+    }
+
     pub fn text(self) -> Option<Arc<Text>> {
         match self {
             Self::Text(text) => Some(text),
@@ -32,38 +45,14 @@ impl Content {
     }
 }
 
-#[derive(Default)]
-pub(super) struct Loader {
-    held_bytes: AtomicU64,
-}
-
-impl Loader {
-    pub fn content(&self, path: &str, node: &Node) -> Result<Content> {
-        let content = match node {
-            Node::File(file) => match file_content(path, file) {
-                Err(error) if file.is_on_disk() => {
-                    Content::Beyond(format!("a file cannot be read: {error}"), None)
-                }
-                content => content?,
-            },
-            Node::Link(link) => {
-                let target = String::from_utf8_lossy(&link.bytes()?).into_owned();
-                let target: String = target.chars().take(200).collect();
-                Content::NotText(format!("a symbolic link to {target}, not followed"))
-            }
-            Node::Opaque { what, .. } => Content::NotText((*what).to_owned()),
-            Node::Folder(_) => Content::NotText("a folder".to_owned()),
-        };
-        if let Content::Text(text) | Content::Beyond(_, Some(text)) = &content {
-            let size = text.as_str().len() as u64 + 4 * u64::from(text.line_count());
-            ensure!(
-                self.held_bytes.fetch_add(size, Ordering::Relaxed) + size <= MAX_TOTAL_BYTES,
-                "the change holds more than {} MiB of text, which is the limit; review it in \
-                 parts with --include, or --exclude its data files",
-                MAX_TOTAL_BYTES >> 20
-            );
+/// The stored bytes that loading it reads. A file that cannot be read fails later, by name.
+pub(super) fn loaded_bytes(node: &Node) -> u64 {
+    match node {
+        Node::File(file) => {
+            let size = file.size().ok().filter(|size| *size <= MAX_LOADED_BYTES);
+            size.unwrap_or(0)
         }
-        Ok(content)
+        _ => 0,
     }
 }
 
@@ -96,6 +85,5 @@ fn file_content(path: &str, file: &File) -> Result<Content> {
     if size > MAX_FILE_BYTES {
         return Ok(too_large(Some(text)));
     }
-    let _ = file.text.set(Some(text.clone()));
     Ok(Content::Text(text))
 }

@@ -51,6 +51,20 @@ pub struct Hunk {
 }
 
 impl ChangedFile {
+    /// With neither version loaded.
+    pub(super) fn unread(path: String, kind: ChangeKind, treatment: Treatment) -> Self {
+        Self {
+            path,
+            old_path: None,
+            kind,
+            base: None,
+            head: None,
+            hunks: Vec::new(),
+            treatment,
+            made_executable: false,
+        }
+    }
+
     pub fn base_path(&self) -> &str {
         self.old_path.as_deref().unwrap_or(&self.path)
     }

@@ -3,6 +3,8 @@
 use anyhow::{Context, Result};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
+use super::snapshot::join;
+
 #[derive(Clone, Default)]
 pub struct Filter {
     /// Files and folders, from the root. Anything else is no part of the change. Empty means all.
@@ -16,10 +18,22 @@ impl Filter {
         self.paths.is_empty() || self.paths.iter().any(|named| is_within(path, named))
     }
 
+    /// Whether this entry of a folder is selected, or may hold something that is.
+    pub(super) fn leads_to(&self, folder: &str, name: &str) -> bool {
+        self.paths.is_empty() || {
+            let path = join(folder, name);
+            self.selects(&path) || self.paths.iter().any(|named| is_within(named, &path))
+        }
+    }
+
     pub(super) fn reason_to_skip(&self, path: &str) -> Option<String> {
         if !self.include.patterns.is_empty() && self.include.first_match(path).is_none() {
             return Some("not matched by --include".to_owned());
         }
+        self.reason_to_exclude(path)
+    }
+
+    pub(super) fn reason_to_exclude(&self, path: &str) -> Option<String> {
         let pattern = self.exclude.first_match(path)?;
         Some(format!("excluded by the pattern {pattern}"))
     }

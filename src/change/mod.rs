@@ -9,6 +9,7 @@ mod compare;
 mod content;
 mod file;
 mod filter;
+mod limits;
 mod node;
 mod renames;
 mod repo;
@@ -18,24 +19,23 @@ mod splice;
 mod store;
 mod text;
 mod uncommitted;
+mod walk;
 
 pub use classify::is_binary;
 pub use file::{ChangeKind, ChangedFile, Hunk, Treatment};
 pub use filter::{Filter, Globs};
+pub use limits::MAX_FILE_BYTES;
 pub use repo::Repo;
 pub use select::{Selection, Sides};
 pub use snapshot::{EntryKind, Snapshot};
 pub use splice::splice_lines;
 pub use text::{Encoding, Text};
 
-/// A larger file gets the secrets check only, and counts as unreviewed.
-pub const MAX_FILE_BYTES: u64 = 8 << 20;
-
 #[derive(Clone)]
 pub struct Change {
     pub base: Snapshot,
     pub head: Snapshot,
-    /// Sorted by path.
+    /// Sorted by path. A folder that a limit kept from being listed stands here, with a final slash.
     pub files: Vec<ChangedFile>,
 }
 

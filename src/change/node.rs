@@ -11,9 +11,6 @@ use git2::Oid;
 use super::Text;
 use super::store::Store;
 
-/// Bounds recursion over a crafted tree.
-pub(super) const MAX_DEPTH: usize = 256;
-
 #[derive(Clone)]
 pub(super) enum Node {
     Folder(Arc<Folder>),
@@ -65,7 +62,9 @@ impl Node {
             let target = target.into_os_string().into_encoded_bytes();
             Self::Link(File::new(Source::Memory(target), false))
         } else if metadata.is_file() {
-            Self::File(File::new(Source::Disk(path), is_executable(&metadata)))
+            let file = File::new(Source::Disk(path), is_executable(&metadata));
+            let _ = file.size.set(metadata.len());
+            Self::File(file)
         } else if !metadata.is_dir() {
             opaque("not a regular file")
         } else if holds_installed_files(&path) {
@@ -155,6 +154,7 @@ impl Folder {
 pub(super) struct File {
     source: Source,
     pub executable: bool,
+    size: OnceLock<u64>,
     pub text: OnceLock<Option<Arc<Text>>>,
 }
 
@@ -163,6 +163,7 @@ impl File {
         Arc::new(Self {
             source,
             executable,
+            size: OnceLock::new(),
             text: OnceLock::new(),
         })
     }
@@ -176,11 +177,15 @@ impl File {
     }
 
     pub fn size(&self) -> Result<u64> {
-        match &self.source {
-            Source::Object(store, id) => store.size(*id),
-            Source::Disk(path) => Ok(std::fs::metadata(path)?.len()),
-            Source::Memory(bytes) => Ok(bytes.len() as u64),
+        if let Some(size) = self.size.get() {
+            return Ok(*size);
         }
+        let size = match &self.source {
+            Source::Object(store, id) => store.size(*id)?,
+            Source::Disk(path) => std::fs::metadata(path)?.len(),
+            Source::Memory(bytes) => bytes.len() as u64,
+        };
+        Ok(*self.size.get_or_init(|| size))
     }
 
     pub fn bytes(&self) -> Result<Vec<u8>> {

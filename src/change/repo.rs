@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Once};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use git2::{ErrorCode, ObjectType, Oid, Repository};
@@ -22,6 +22,7 @@ pub struct Repo {
 impl Repo {
     /// The repository that git itself would use here, honouring `GIT_DIR` and its kin.
     pub fn discover() -> Result<Self> {
+        tune_libgit2();
         let work_tree = std::env::var_os("GIT_WORK_TREE").map(PathBuf::from);
         let opened = match (std::env::var_os("GIT_DIR"), work_tree) {
             // libgit2 would resolve a relative work tree against the git folder; git does not.
@@ -34,8 +35,6 @@ impl Repo {
             _ => Repository::open_from_env(),
         };
         let git = opened.map_err(|error| explain_open_failure(&error))?;
-        // zlib's checksum already catches damage, and hashing every blob again is slow.
-        git2::opts::strict_hash_verification(false);
         let store = Arc::new(Store::open(git.commondir())?);
         Ok(Self { git, store })
     }
@@ -158,6 +157,21 @@ impl Repo {
         );
         Ok(output.stdout)
     }
+}
+
+#[allow(unsafe_code)]
+fn tune_libgit2() {
+    static TUNED: Once = Once::new();
+    TUNED.call_once(|| {
+        // zlib's checksum already catches damage, and hashing every blob again is slow.
+        git2::opts::strict_hash_verification(false);
+        // By default it maps packs a gigabyte at a time, which fails under a cap on memory.
+        // SAFETY: these set two globals that only an open repository reads, and none is open yet.
+        unsafe {
+            let _ = git2::opts::set_mwindow_size(8 << 20);
+            let _ = git2::opts::set_mwindow_mapped_limit(128 << 20);
+        }
+    });
 }
 
 fn explain_open_failure(error: &git2::Error) -> anyhow::Error {

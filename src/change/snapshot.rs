@@ -9,7 +9,8 @@ use std::sync::Arc;
 
 use git2::Oid;
 
-use super::node::{Entries, File, Folder, MAX_DEPTH, Node, Source};
+use super::limits::MAX_DEPTH;
+use super::node::{Entries, File, Folder, Node, Source};
 use super::store::Store;
 use super::{MAX_FILE_BYTES, Text};
 

@@ -46,6 +46,11 @@ impl Text {
         self.line_starts.len() as u32
     }
 
+    /// With the index of its lines.
+    pub(super) fn bytes_held(&self) -> u64 {
+        (self.content.len() + size_of_val(&self.line_starts[..])) as u64
+    }
+
     /// Line `number`, from 1, without its line break. Empty past the end.
     pub fn line(&self, number: u32) -> &str {
         self.lines(number..=number)

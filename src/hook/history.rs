@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use git2::Oid;
 
 use super::outgoing::Range;
 use crate::analysis::text::{secret_findings, secret_hash, secret_hashes};
-use crate::change::{Change, ChangedFile, Filter, Globs, Repo, Snapshot, Text};
+use crate::change::{Change, ChangedFile, Filter, Globs, Repo, Snapshot, Text, Treatment};
 use crate::report::{Finding, Origin};
 use crate::review::Review;
 use crate::words::shortened;
@@ -29,6 +29,7 @@ pub(super) fn add_buried_secrets(repo: &Repo, range: &Range, review: &mut Review
     // What the review itself will see needs no second finding.
     let in_head = review.change.files.iter().flat_map(secret_findings);
     let mut accounted: HashSet<String> = in_head.map(|found| secret_hash(&found)).collect();
+    let mut unread = None;
     // The newest commit can add only what the head has.
     for (done, &commit) in range.commits[1..].iter().rev().enumerate() {
         ensure!(
@@ -36,7 +37,9 @@ pub(super) fn add_buried_secrets(repo: &Repo, range: &Range, review: &mut Review
             "the search stopped with {} commits to go",
             range.commits.len() - 1 - done
         );
-        for finding in added_by(repo, commit, &filter)? {
+        let (change, others) = change_of(repo, commit, &filter)?;
+        unread = unread.or_else(|| first_unread(&change, commit));
+        for finding in added_by(&change, &others, commit) {
             let hash = secret_hash(&finding);
             let in_base = review.change.base.read(&finding.path);
             let is_old =
@@ -46,21 +49,30 @@ pub(super) fn add_buried_secrets(repo: &Repo, range: &Range, review: &mut Review
             }
         }
     }
-    Ok(())
+    unread.map_or(Ok(()), Err)
+}
+
+/// A commit against its first parent, and its other parents.
+fn change_of(repo: &Repo, commit: Oid, filter: &Filter) -> Result<(Change, Vec<Snapshot>)> {
+    let found = repo.git().find_commit(commit)?;
+    let mut parents = found.parent_ids().map(|id| repo.snapshot(id));
+    let first = parents.next().unwrap_or_else(|| Ok(Snapshot::empty()))?;
+    let change = Change::between(&first, &repo.snapshot(commit)?, filter)?;
+    Ok((change, parents.collect::<Result<_>>()?))
+}
+
+/// A file that a limit kept even from the secrets check.
+fn first_unread(change: &Change, commit: Oid) -> Option<anyhow::Error> {
+    change.files.iter().find_map(|file| match &file.treatment {
+        Treatment::Unreviewable(why) if file.head.is_none() => {
+            Some(anyhow!("{} in commit {commit:.7}: {why}", file.path))
+        }
+        _ => None,
+    })
 }
 
 /// The secrets of a commit that none of its parents has.
-fn added_by(repo: &Repo, commit: Oid, filter: &Filter) -> Result<Vec<Finding>> {
-    let parents = repo
-        .git()
-        .find_commit(commit)?
-        .parent_ids()
-        .collect::<Vec<_>>();
-    let parents = parents.into_iter().map(|id| repo.snapshot(id));
-    let parents: Vec<Snapshot> = parents.collect::<Result<_>>()?;
-    let first = parents.first().cloned().unwrap_or_else(Snapshot::empty);
-    let change = Change::between(&first, &repo.snapshot(commit)?, filter)?;
-
+fn added_by(change: &Change, other_parents: &[Snapshot], commit: Oid) -> Vec<Finding> {
     let mut added = Vec::new();
     for file in &change.files {
         let mut findings = secret_findings(file);
@@ -68,9 +80,8 @@ fn added_by(repo: &Repo, commit: Oid, filter: &Filter) -> Result<Vec<Finding>> {
         if findings.is_empty() {
             continue;
         }
-        let merged_in = parents
+        let merged_in = other_parents
             .iter()
-            .skip(1)
             .filter_map(|parent| parent.read(&file.path));
         let merged_in: HashSet<String> = merged_in
             .flat_map(|text| secret_hashes(&file.path, &text))
@@ -84,7 +95,7 @@ fn added_by(repo: &Repo, commit: Oid, filter: &Filter) -> Result<Vec<Finding>> {
             ..finding
         }));
     }
-    Ok(added)
+    added
 }
 
 fn masked_head(file: &ChangedFile) -> Text {

@@ -244,6 +244,17 @@ fn a_secret_that_a_later_commit_removes_is_still_caught() {
 }
 
 #[test]
+fn a_padded_file_that_a_later_commit_removes_leaves_the_search_incomplete() {
+    let repo = checkout();
+    let padded = repo.commit_files(&[("padded.py", &"\n".repeat(1_000_001))]);
+    repo.git(&["rm", "-q", "padded.py"]);
+    repo.commit("Remove it");
+    repo.push(&[])
+        .expect_text("incomplete")
+        .expect_text(&format!("padded.py in commit {padded:.7}"));
+}
+
+#[test]
 fn a_secret_that_stays_is_reported_once() {
     let repo = checkout();
     repo.add_secret("leak.py");

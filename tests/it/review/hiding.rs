@@ -1,8 +1,5 @@
 //! An author cannot hide code: every trick is reviewed, or listed as not reviewed.
 
-use std::io::Write;
-use std::process::Stdio;
-
 use super::*;
 
 fn utf16(text: &str, big_endian: bool) -> Vec<u8> {
@@ -16,21 +13,6 @@ fn utf16(text: &str, big_endian: bool) -> Vec<u8> {
     text.encode_utf16().flat_map(bytes).collect()
 }
 
-fn git_with_input(repo: &TestRepo, arguments: &[&str], input: &[u8]) -> String {
-    let mut command = repo.command("git");
-    command
-        .args(arguments)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped());
-    let mut child = command.spawn().unwrap();
-    child.stdin.take().unwrap().write_all(input).unwrap();
-    Run::from(child.wait_with_output().unwrap())
-        .expect_code(0)
-        .stdout
-        .trim()
-        .to_owned()
-}
-
 /// Commits a tree of exactly these (mode, name, id) entries, which `git add` would refuse.
 fn commit_raw_tree(repo: &TestRepo, entries: &[(&str, &[u8], &str)]) {
     let mut raw = Vec::new();
@@ -39,7 +21,7 @@ fn commit_raw_tree(repo: &TestRepo, entries: &[(&str, &[u8], &str)]) {
         raw.extend([mode.as_bytes(), b" ", name, b"\0", id.as_bytes()].concat());
     }
     let write = ["hash-object", "-w", "-t", "tree", "--literally", "--stdin"];
-    let tree = git_with_input(repo, &write, &raw);
+    let tree = repo.git_with_input(&write, &raw);
     let commit = repo.git(&["commit-tree", "-m", "Odd", &tree]);
     repo.git(&["update-ref", "HEAD", &commit]);
 }
@@ -182,7 +164,7 @@ fn what_is_not_text_is_listed_with_the_reason() {
     repo.write("logo.png", b"\x89PNG\r\n\x1a\n\0\0")
         .write("model.bin", pointer);
     repo.write("script.png", "plain text\n").git(&["add", "-A"]);
-    let target = git_with_input(&repo, &["hash-object", "-w", "--stdin"], b"/etc/passwd");
+    let target = repo.git_with_input(&["hash-object", "-w", "--stdin"], b"/etc/passwd");
     let head = repo.git(&["rev-parse", "HEAD"]);
     for entry in [
         format!("120000,{target},was-a-file"),
@@ -213,9 +195,8 @@ fn what_is_not_text_is_listed_with_the_reason() {
 #[test]
 fn odd_names_and_modes_and_doubled_entries_are_all_reviewed() {
     let repo = TestRepo::new();
-    let blob = git_with_input(&repo, &["hash-object", "-w", "--stdin"], HANDLER.as_bytes());
-    let folder = git_with_input(
-        &repo,
+    let blob = repo.git_with_input(&["hash-object", "-w", "--stdin"], HANDLER.as_bytes());
+    let folder = repo.git_with_input(
         &["mktree"],
         format!("100644 blob {blob}\tin.rb\n").as_bytes(),
     );
@@ -233,30 +214,4 @@ fn odd_names_and_modes_and_doubled_entries_are_all_reviewed() {
     assert!(paths(&run).contains(&"caf\\xe9/in.rb".to_owned()));
     let dry_run = repo.run(&["review", "--commit", "HEAD", "--dry-run"]);
     assert!(!dry_run.all_output().contains('\x1b'));
-}
-
-#[test]
-fn padding_a_file_past_the_size_limit_makes_the_review_incomplete() {
-    let padded = format!(
-        "{HANDLER}{}",
-        format!("#{}\n", " ".repeat(1023)).repeat(8200)
-    );
-    let repo = changed(&[("job.rb", &padded)]);
-    let run = repo.review(&COMMIT);
-    assert_eq!(files(run.expect_code(3)), ["job.rb unreviewed"]);
-    assert!(text(&run.json()["problems"][0]).contains("8 MiB"));
-    repo.review(&[&COMMIT[..], &["--on-incomplete", "warn"]].concat())
-        .expect_code(0)
-        .expect_text("incomplete");
-}
-
-#[test]
-fn padding_with_blank_lines_does_too() {
-    let repo = TestRepo::with(&[("view.py", "x = 1\n")]);
-    repo.commit_files(&[("view.py", &format!("{}{VIEW}", "\n".repeat(1_000_001)))]);
-    let run = repo.review(&COMMIT);
-    assert_eq!(
-        files(run.expect_code(3).expect_text("1000000 lines")),
-        ["view.py unreviewed"]
-    );
 }

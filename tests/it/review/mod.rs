@@ -6,6 +6,7 @@ mod dismissals;
 mod findings;
 mod fixes;
 mod hiding;
+mod limits;
 mod memory;
 mod repositories;
 mod sample_app;

@@ -84,6 +84,14 @@ impl TestRepo {
         run.expect_code(0).stdout.trim().to_owned()
     }
 
+    pub fn git_with_input(&self, arguments: &[&str], input: &[u8]) -> String {
+        let file = self.outside("input");
+        std::fs::write(&file, input).unwrap();
+        let input = std::fs::File::open(file).unwrap();
+        let run = Run::of(self.command("git").args(arguments).stdin(input));
+        run.expect_code(0).stdout.trim().to_owned()
+    }
+
     /// A program in the repository, with the built `vetdiff` first on its path and nothing of the
     /// developer's own environment: no keys, proxies, git settings or CI variables.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {

@@ -1,0 +1,186 @@
+//! The paths at which two snapshots differ. Folders with equal ids are never opened.
+//!
+//! Folders that the base has too come first, and then those with the fewest changed neighbours. Real
+//! work thus comes before padding, whatever their names.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::limits::{MAX_DEPTH, MAX_PATHS, RATIONED_PATHS};
+use super::node::{Entries, Folder, Node};
+use super::snapshot::join;
+use super::{Filter, Snapshot, Treatment};
+
+/// A path counts once more for each so many bytes, since a crafted name can be of any length.
+const BYTES_PER_PATH: usize = 256;
+
+/// Neither side is a folder.
+pub(super) struct Difference {
+    pub path: String,
+    pub base: Option<Node>,
+    pub head: Option<Node>,
+}
+
+#[derive(Default)]
+pub(super) struct Walked {
+    pub found: Vec<Difference>,
+    /// The folders whose files are not all in `found`, each with a final slash.
+    pub unlisted: Vec<(String, Treatment)>,
+    /// The change is past [`MAX_PATHS`].
+    pub is_rationed: bool,
+}
+
+pub(super) fn differences(base: &Snapshot, head: &Snapshot, filter: &Filter) -> Result<Walked> {
+    match Walk::new(base, head, filter, MAX_PATHS).whole()? {
+        Some(walked) => Ok(walked),
+        None => Walk::new(base, head, filter, RATIONED_PATHS).rationed(),
+    }
+}
+
+pub(super) fn too_many_paths() -> String {
+    format!(
+        "the change is past the limit of {MAX_PATHS} files and folders, so only part of it was \
+         read; review it in parts, by naming paths"
+    )
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Turn {
+    is_new: bool,
+    /// The product of how many entries differ in each folder above.
+    crowding: u64,
+    path: String,
+}
+
+type Versions = [Option<Arc<Folder>>; 2];
+
+/// A name in a folder, with what stands under it in the base and in the head.
+type Entry<'e> = (&'e String, Option<&'e Node>, Option<&'e Node>);
+
+struct Walk<'a> {
+    filter: &'a Filter,
+    due: BTreeMap<Turn, Versions>,
+    /// How many more paths may be listed.
+    room: usize,
+    walked: Walked,
+}
+
+impl<'a> Walk<'a> {
+    fn new(base: &Snapshot, head: &Snapshot, filter: &'a Filter, room: usize) -> Self {
+        let root = Turn {
+            is_new: false,
+            crowding: 1,
+            path: String::new(),
+        };
+        Self {
+            filter,
+            due: BTreeMap::from([(root, [base, head].map(|side| Some(side.root.clone())))]),
+            room,
+            walked: Walked::default(),
+        }
+    }
+
+    /// None when there is not room for all.
+    fn whole(mut self) -> Result<Option<Walked>> {
+        while let Some((turn, versions)) = self.due.pop_first() {
+            if !self.admit(&turn, &self.differing(&turn.path, &versions)?) {
+                return Ok(None);
+            }
+        }
+        Ok(Some(self.walked))
+    }
+
+    fn rationed(mut self) -> Result<Walked> {
+        // Opening a folder costs time and memory even when it then does not fit.
+        let mut refused = 0;
+        while let Some((turn, versions)) = self.due.pop_first() {
+            if let Some(reason) = self.filter.reason_to_exclude(&format!("{}/", turn.path)) {
+                self.leave(&turn.path, Treatment::Skip(reason));
+                continue;
+            }
+            if refused <= 2 * MAX_PATHS {
+                let mut entries = self.differing(&turn.path, &versions)?;
+                if self.admit(&turn, &entries) {
+                    continue;
+                }
+                refused += entries.len();
+                // Padding is new, so it does not displace what the base has too.
+                entries.retain(|(_, base, _)| base.is_some());
+                self.admit(&turn, &entries);
+            }
+            self.leave(&turn.path, Treatment::Unreviewable(too_many_paths()));
+        }
+        self.walked.is_rationed = true;
+        Ok(self.walked)
+    }
+
+    fn differing<'e>(&self, folder: &str, [base, head]: &'e Versions) -> Result<Vec<Entry<'e>>> {
+        let (base, head) = (entries_of(base)?, entries_of(head)?);
+        let in_head = (head.iter()).map(|(name, new)| (name, base.get(name), Some(new)));
+        let gone = base.iter().filter(|(name, _)| !head.contains_key(*name));
+        let differs = |(name, old, new): &Entry<'_>| match (old, new) {
+            (Some(old), Some(new)) => !old.is_known_same(new),
+            (None, _) => self.filter.leads_to(folder, name),
+            // A file that was moved into the named paths must still meet its old self.
+            (Some(_), None) => true,
+        };
+        let all = in_head.chain(gone.map(|(name, old)| (name, Some(old), None)));
+        Ok(all.filter(differs).collect())
+    }
+
+    /// Lists the files and queues the folders, if there is room for them all.
+    fn admit(&mut self, parent: &Turn, entries: &[Entry<'_>]) -> bool {
+        let cost = |(name, ..): &Entry<'_>| 1 + (parent.path.len() + name.len()) / BYTES_PER_PATH;
+        let Some(room) = self.room.checked_sub(entries.iter().map(cost).sum()) else {
+            return false;
+        };
+        self.room = room;
+        for &(name, old, new) in entries {
+            let path = join(&parent.path, name);
+            let [(old_folder, base), (new_folder, head)] = [old, new].map(|node| match node {
+                Some(Node::Folder(folder)) => (Some(folder.clone()), None),
+                other => (None, other.cloned()),
+            });
+            if old_folder.is_some() || new_folder.is_some() {
+                let turn = Turn {
+                    is_new: old_folder.is_none(),
+                    crowding: parent.crowding.saturating_mul(entries.len() as u64),
+                    path: path.clone(),
+                };
+                self.queue(turn, [old_folder, new_folder]);
+            }
+            if head.is_some() && self.filter.selects(&path) || base.is_some() && head.is_none() {
+                self.walked.found.push(Difference { path, base, head });
+            }
+        }
+        true
+    }
+
+    fn queue(&mut self, turn: Turn, versions: Versions) {
+        if turn.path.matches('/').count() < MAX_DEPTH {
+            self.due.insert(turn, versions);
+            return;
+        }
+        let treatment = match self.filter.reason_to_exclude(&format!("{}/", turn.path)) {
+            Some(reason) => Treatment::Skip(reason),
+            None => Treatment::Unreviewable(format!(
+                "folders are nested past the limit of {MAX_DEPTH}; flatten or `exclude` them"
+            )),
+        };
+        self.leave(&turn.path, treatment);
+    }
+
+    fn leave(&mut self, folder: &str, treatment: Treatment) {
+        if self.filter.leads_to("", folder) {
+            let name = if folder.is_empty() { "." } else { folder };
+            self.walked.unlisted.push((format!("{name}/"), treatment));
+        }
+    }
+}
+
+fn entries_of(folder: &Option<Arc<Folder>>) -> Result<&Entries> {
+    static NONE: Entries = Entries::new();
+    folder.as_ref().map_or(Ok(&NONE), |folder| folder.entries())
+}
