@@ -9,6 +9,8 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 /// A stack overflow cannot be caught, so this holds the deepest code that the analysis lets through.
 const STACK_BYTES: usize = 48 << 20;
 const MOST_THREADS: usize = 8;
+/// Under a cap on memory, each thread needs this much of it, for its stack and the file in hand.
+const CAP_BYTES_PER_THREAD: usize = 512 << 20;
 /// With fewer light tasks than this, starting threads costs more than it saves.
 const TASKS_WORTH_THREADS: usize = 32;
 
@@ -20,8 +22,20 @@ static POOL: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
         let builder = ThreadPoolBuilder::new().stack_size(STACK_BYTES);
         builder.num_threads(threads).build().ok()
     };
-    start(threads.min(MOST_THREADS)).or_else(|| start(1))
+    start(threads.min(most_threads())).or_else(|| start(1))
 });
+
+fn most_threads() -> usize {
+    let affordable = address_space_cap().map_or(usize::MAX, |cap| cap / CAP_BYTES_PER_THREAD);
+    affordable.clamp(1, MOST_THREADS)
+}
+
+/// What `ulimit -v` has set, on Linux. Stacks count against it whether or not they are used.
+fn address_space_cap() -> Option<usize> {
+    let limits = std::fs::read_to_string("/proc/self/limits").ok()?;
+    let (_, values) = limits.split_once("Max address space")?;
+    values.split_whitespace().next()?.parse().ok()
+}
 
 /// Runs `work`, and the parallel iterators in it, on the pool.
 pub fn run<T: Send>(work: impl FnOnce() -> T + Send) -> T {
