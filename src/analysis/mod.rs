@@ -11,6 +11,7 @@ mod project;
 mod regex;
 mod spec;
 mod specs;
+mod stores;
 pub mod text;
 mod words;
 mod workers;

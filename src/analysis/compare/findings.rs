@@ -1,17 +1,15 @@
-//! From flaws to findings and leads: one for each place, anchored where the change caused it.
+//! From flaws to findings and leads, anchored where the change caused it.
 
-use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashMap;
 
 use super::flaw::Flaw;
+use super::grouping::{self, Shown};
 use super::removals::Removal;
 use crate::analysis::flow::{Note, Verdict};
-use crate::analysis::ir::Span;
 use crate::analysis::project::{Project, Site, has_name};
 use crate::analysis::spec::SourceKind;
-use crate::analysis::words::has_word;
 use crate::analysis::words::{is_test_path, quoted};
 use crate::analysis::{Lead, Outcome};
 use crate::change::ChangedFile;
@@ -30,91 +28,26 @@ pub struct Writer<'w, 'a> {
 impl<'a> Writer<'_, 'a> {
     /// `flaws` come with whether each is old.
     pub fn add_flaws(&mut self, flaws: &[(&Flaw<'a>, bool)]) {
-        // Several inputs of one function at one sink are one flaw.
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for &(flaw, is_old) in flaws {
-            let from = flaw
-                .input
-                .as_ref()
-                .map(|input| (&input.source.unit.path, &flaw.identity.source_function));
-            groups
-                .entry((&flaw.site.unit.path, flaw.site.span, flaw.rule, from))
-                .or_default()
-                .push((flaw, is_old));
-        }
-        let mut shown: Vec<_> = groups
-            .into_values()
-            .filter_map(|group| {
-                group.into_iter().min_by_key(|(flaw, is_old)| {
-                    (flaw.verdict, flaw.kind(), *is_old, &flaw.identity)
-                })
-            })
-            .collect();
-        let mut certain = FxHashMap::<_, usize>::default();
-        for (flaw, _) in shown.iter().filter(|(flaw, _)| {
-            flaw.verdict == Verdict::Flaw && flaw.kind() != Some(SourceKind::Api)
-        }) {
-            *certain.entry(sink_key(flaw)).or_default() += 1;
-        }
-        shown.retain(|(flaw, _)| {
-            flaw.verdict == Verdict::Flaw && flaw.kind() != Some(SourceKind::Api)
-                || !certain.contains_key(&sink_key(flaw))
-        });
-
-        // Probing for a file or making its folder, and then opening it, is one flaw.
-        let source_of = |flaw: &Flaw<'a>| {
-            let source = flaw.input.as_ref()?.source;
-            Some((flaw.site.unit.id, source.unit.id, source.span, flaw.rule))
-        };
-        let prepares = |flaw: &Flaw<'a>| {
-            has_word(
-                &flaw.identity.sink,
-                "exists mkdir* makedirs directories newfile",
-            )
-        };
-        let opened: Vec<_> = shown
-            .iter()
-            .filter(|(flaw, _)| flaw.verdict == Verdict::Flaw && !prepares(flaw))
-            .filter_map(|(flaw, _)| source_of(flaw))
-            .collect();
-        shown.retain(|(flaw, _)| {
-            !prepares(flaw) || source_of(flaw).is_none_or(|source| !opened.contains(&source))
-        });
-
         let mut copies = FxHashMap::<String, u32>::default();
-        for (flaw, is_old) in shown {
-            let is_shared = certain.get(&sink_key(flaw)).is_some_and(|&count| count > 1);
-            let own = if is_shared {
-                handing_over(flaw)
-            } else {
-                flaw.site
-            };
+        for Shown { flaw, is_old, site } in grouping::shown(flaws) {
             // The author of the base thought that the value needed a protection.
-            let is_exposed = || {
-                !is_old
-                    && flaw.verdict != Verdict::Flaw
-                    && flaw.verdict.is_certain()
-                    && !is_test_path(&flaw.site.unit.path)
-                    && self.lost_protection(flaw, false).is_some()
-            };
-            match if is_exposed() {
-                Verdict::Flaw
-            } else {
-                flaw.verdict
-            } {
-                Verdict::Doubtful(reason) if !is_old => self.add_lead(flaw, reason),
-                Verdict::Flaw => {
-                    let mut finding = self.finding(flaw, own, is_old);
-                    let copy = copies
-                        .entry(finding.identity.clone())
-                        .and_modify(|count| *count += 1)
-                        .or_default();
-                    finding.identity += &format!("\n{copy}");
-                    if self.project.change.file(&finding.path).is_some() || !is_old {
-                        self.outcome.findings.push(finding);
-                    }
+            let is_exposed = !is_old
+                && flaw.verdict != Verdict::Flaw
+                && flaw.verdict.is_certain()
+                && !is_test_path(&flaw.site.unit.path)
+                && self.lost_protection(flaw, false).is_some();
+            if is_exposed || flaw.verdict == Verdict::Flaw {
+                let mut finding = self.finding(flaw, site, is_old);
+                let copy = copies
+                    .entry(finding.identity.clone())
+                    .and_modify(|count| *count += 1)
+                    .or_default();
+                finding.identity += &format!("\n{copy}");
+                if self.project.change.file(&finding.path).is_some() || !is_old {
+                    self.outcome.findings.push(finding);
                 }
-                _ => {}
+            } else if let (Verdict::Doubtful(reason), false) = (flaw.verdict, is_old) {
+                self.add_lead(flaw, reason);
             }
         }
     }
@@ -188,7 +121,8 @@ impl<'a> Writer<'_, 'a> {
         } else if site == flaw.site && finding.line == site.line() {
             finding.fix = fix(flaw);
         }
-        if matches!(flaw.kind(), Some(SourceKind::Api | SourceKind::Stored)) {
+        // Who may write a column, and what else filters it on the way, is beyond the flow.
+        if flaw.written_to_table().is_some() || matches!(flaw.kind(), Some(SourceKind::Api | SourceKind::Stored)) {
             finding.severity = finding.severity.one_lower().min(Severity::Medium);
         }
         let id = &flaw.identity;
@@ -332,31 +266,6 @@ impl<'a> Writer<'_, 'a> {
     }
 }
 
-fn sink_key<'a>(flaw: &Flaw<'a>) -> (u32, Span, &'static str) {
-    (flaw.site.unit.id, flaw.site.span, flaw.rule)
-}
-
-/// Where a flow leaves for a sink that others share: the first call after its text is complete, or
-/// else its last step in its own file.
-fn handing_over<'a>(flaw: &Flaw<'a>) -> Site<'a> {
-    let steps = flaw.input.as_ref().map_or(&[][..], |input| &input.steps);
-    let built = steps
-        .iter()
-        .rposition(|(_, note)| *note == Note::Built)
-        .unwrap_or(0);
-    let home = steps
-        .first()
-        .map(|(site, _)| site.unit)
-        .filter(|&home| home != flaw.site.unit);
-    let call = steps.iter().skip(built).find(|(site, note)| {
-        matches!(note, Note::Passed(_))
-            && (built > 0 && steps[built].0.unit == site.unit
-                || home.is_none_or(|home| home == site.unit))
-    });
-    call.or_else(|| steps.iter().rfind(|(site, _)| Some(site.unit) == home))
-        .map_or(flaw.site, |(site, _)| *site)
-}
-
 pub fn flagged_lines(site: Site<'_>) -> RangeInclusive<u32> {
     let lines = site.lines();
     *lines.start()..=*lines.end().min(&(lines.start() + 4 * MOST_FLAGGED_LINES))
@@ -420,19 +329,21 @@ fn trace(flaw: &Flaw<'_>) -> Vec<Step> {
             Note::Built => "it is built into a string".to_owned(),
             Note::Passed(name) => named("it is passed to", &name),
             Note::Returned(name) => named("it is returned from", &name),
+            Note::Stored(place) => format!("it is stored in {place}"),
+            Note::ReadBack => format!("a later request reads it with {}", quoted(site.code())),
         };
         let is_on = |other: Site<'_>| other.unit == site.unit && other.line() == site.line();
         let repeats = steps
             .last()
             .is_some_and(|last| last.path == site.unit.path && last.line == site.line());
-        if note == Note::Source
+        if matches!(note, Note::Source | Note::Stored(_) | Note::ReadBack)
             || !is_on(flaw.site) && (!repeats || matches!(note, Note::Passed(_)))
         {
             steps.push(step(site, text));
         }
     }
-    let sink = if input.sink_name.starts_with(char::is_alphabetic) {
-        format!("it reaches {}", quoted(&input.sink_name))
+    let sink = if flaw.identity.sink.starts_with(char::is_alphabetic) {
+        format!("it reaches {}", quoted(&flaw.identity.sink))
     } else {
         "it is used".to_owned()
     };

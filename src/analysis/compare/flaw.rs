@@ -1,11 +1,13 @@
 //! One side's flaws in one form, whichever check found them, and what identifies each.
 
-use std::fmt::Write;
+use std::fmt::Write as _;
 
 use super::removals::may_remove_protection;
 use crate::analysis::checks::protections::{self, Guarded};
 use crate::analysis::checks::{credentials, purpose, siblings};
-use crate::analysis::flow::{Flow, Misuse, Note, Observed, Verdict};
+use crate::analysis::flow::{Flow, Misuse, Note, Observed, Taint, Verdict, Write};
+use crate::analysis::class::{Class, Classes};
+use crate::analysis::stores::Place;
 use crate::analysis::ir::{Expr, FuncId, Literal, Symbol};
 use crate::analysis::lower::{Tree, folders_above, join_path};
 use crate::analysis::project::{Side, Site, Unit, Version, last_name};
@@ -18,18 +20,76 @@ pub struct Flaw<'a> {
     pub verdict: Verdict,
     pub message: String,
     pub input: Option<Input<'a>>,
+    /// Of a flow.
+    pub class: Option<Class>,
     pub fix: &'static [Fix],
     pub identity: Identity<'a>,
 }
 
 /// The input that makes a flow a flaw.
+#[derive(Clone)]
 pub struct Input<'a> {
     pub kind: SourceKind,
     pub source: Site<'a>,
     pub function: Option<FuncId>,
     pub steps: Vec<(Site<'a>, Note)>,
-    pub sink_name: Symbol,
     pub protection: Option<Site<'a>>,
+    /// Where stored data was read from.
+    pub read_from: Option<Place>,
+}
+
+impl<'a> Input<'a> {
+    fn of(taint: &Taint<'a>) -> Self {
+        let (origin, steps) = (&taint.origin, taint.trace.steps());
+        Self {
+            kind: origin.kind,
+            source: steps.first().map_or(origin.source, |(site, _)| *site),
+            function: origin.function,
+            steps,
+            protection: taint.protection,
+            read_from: origin.place(),
+        }
+    }
+
+    /// Where it is left for a later request, if it is.
+    fn stored_at(&self) -> Option<(Site<'a>, Place)> {
+        self.steps.iter().find_map(|(site, note)| match note {
+            Note::Stored(place) => Some((*site, *place)),
+            _ => None,
+        })
+    }
+
+    fn subject(&self) -> String {
+        let code = quoted(self.source.code());
+        match (self.kind, self.stored_at()) {
+            (_, Some((_, place))) => format!("Input from {code} is kept in {place}, and later"),
+            (SourceKind::Remote, _) => format!("Input from {code}"),
+            (SourceKind::Api, _) => format!("The public function's parameter {code}"),
+            (SourceKind::Error, _) => "The text of an internal error".to_owned(),
+            (SourceKind::Stored, _) => format!("Data from {code}"),
+        }
+    }
+}
+
+/// Input that a request leaves in the session or a table.
+pub struct Stored<'a> {
+    pub place: Place,
+    pub harms: Classes,
+    pub input: Input<'a>,
+    source_key: String,
+}
+
+impl<'a> Stored<'a> {
+    fn of(write: &Write<'a>) -> Self {
+        let mut input = Input::of(&write.taint);
+        input.steps.push((write.site, Note::Stored(write.place)));
+        Self {
+            place: write.place,
+            harms: write.harms,
+            input,
+            source_key: write.taint.origin.key(),
+        }
+    }
 }
 
 /// What a flaw is, without line numbers or local names.
@@ -48,6 +108,7 @@ pub struct Identity<'a> {
 #[derive(Default)]
 pub struct Analysis<'a> {
     pub flaws: Vec<Flaw<'a>>,
+    pub stored: Vec<Stored<'a>>,
     pub guarded: Vec<Guarded<'a>>,
     pub handlers: Vec<FuncId>,
     pub uses: Vec<&'a str>,
@@ -110,8 +171,10 @@ impl<'a> Analysis<'a> {
                 ))
             });
         }
+        let writes = observed.writes.iter().filter(|_| !is_test_path(&unit.path));
         Self {
             flaws,
+            stored: writes.map(Stored::of).collect(),
             guarded,
             handlers: observed.handlers.into_iter().collect(),
             uses: observed.uses.into_iter().collect(),
@@ -135,31 +198,18 @@ impl<'a> Flaw<'a> {
             verdict: Verdict::Flaw,
             message,
             input: None,
+            class: None,
             fix: &[],
             identity,
         }
     }
 
     fn of_flow(side: Side<'a>, flow: &Flow<'a>, is_application: bool) -> Self {
-        let (origin, steps) = (&flow.taint.origin, flow.taint.trace.steps());
-        let source = steps.first().map_or(origin.source, |(site, _)| *site);
-        let what = match origin.kind {
-            SourceKind::Remote => format!("Input from {}", quoted(source.code())),
-            SourceKind::Api => format!("The public function's parameter {}", quoted(source.code())),
-            SourceKind::Error => "The text of an internal error".to_owned(),
-            SourceKind::Stored => format!("Data from {}", quoted(source.code())),
-        };
-        let through = match &*flow.sink_name {
-            "" | "[]=" => String::new(),
-            name => format!(" through {}", quoted(name)),
-        };
-        let mut flaw = Self::new(
-            side,
-            flow.class.rule(),
-            flow.sink,
-            format!("{what} reaches {}{through}.", flow.class.destination()),
-        );
-        flaw.verdict = match origin.kind {
+        let input = Input::of(&flow.taint);
+        let source = input.source;
+        let message = message(&input, flow.class, flow.sink_name);
+        let mut flaw = Self::new(side, flow.class.rule(), flow.sink, message);
+        flaw.verdict = match input.kind {
             SourceKind::Api
                 if is_application
                     || is_tooling(&source.unit.path)
@@ -172,23 +222,38 @@ impl<'a> Flaw<'a> {
         };
         flaw.fix = flow.fix;
         flaw.identity.sink = flow.sink_name;
-        for (site, _) in steps
+        for (site, _) in input
+            .steps
             .iter()
             .filter(|(site, note)| *note == Note::Built && !flow.sink.contains(*site))
         {
             flaw.identity.code += &tokens(*site);
         }
         flaw.identity.source_function = place(source);
-        flaw.identity.source_key = origin.key();
-        flaw.input = Some(Input {
-            kind: origin.kind,
-            source,
-            function: origin.function,
-            steps,
-            sink_name: flow.sink_name,
-            protection: flow.taint.protection,
-        });
+        flaw.identity.source_key = flow.taint.origin.key();
+        (flaw.input, flaw.class) = (Some(input), Some(flow.class));
         flaw
+    }
+
+    /// This use of stored data, as a flow from the request that stored it.
+    pub fn fed_by(&self, stored: &Stored<'a>) -> Option<Self> {
+        let mut input = stored.input.clone();
+        let read = self.input.as_ref()?.steps.iter();
+        input.steps.extend(read.map(|&(site, note)| match note {
+            Note::Source => (site, Note::ReadBack),
+            _ => (site, note),
+        }));
+        Some(Self {
+            verdict: Verdict::Flaw,
+            message: message(&input, self.class?, self.identity.sink),
+            identity: Identity {
+                source_function: place(input.source),
+                source_key: stored.source_key.clone(),
+                ..self.identity.clone()
+            },
+            input: Some(input),
+            ..*self
+        })
     }
 
     fn of_misuse(side: Side<'a>, misuse: &Misuse<'a>) -> Option<Self> {
@@ -217,9 +282,23 @@ impl<'a> Flaw<'a> {
             .chain([self.site])
     }
 
+    /// Where its input is written to a table, to be read back by a later request.
+    pub fn written_to_table(&self) -> Option<Site<'a>> {
+        let (site, place) = self.input.as_ref()?.stored_at()?;
+        (!place.is_in_session()).then_some(site)
+    }
+
     pub fn kind(&self) -> Option<SourceKind> {
         self.input.as_ref().map(|input| input.kind)
     }
+}
+
+fn message(input: &Input<'_>, class: Class, sink: Symbol) -> String {
+    let through = match &*sink {
+        "" | "[]=" => String::new(),
+        name => format!(" through {}", quoted(name)),
+    };
+    format!("{} reaches {}{through}.", input.subject(), class.destination())
 }
 
 /// Whether the file serves the project's own developers.

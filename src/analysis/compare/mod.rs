@@ -5,10 +5,13 @@ mod coverage;
 mod findings;
 mod flaw;
 mod focus;
+mod grouping;
 mod links;
 mod matching;
 mod removals;
+mod second_order;
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
@@ -22,6 +25,7 @@ use super::project::{Project, Side, Version};
 use super::spec::SourceKind;
 use super::{Outcome, is_test_path, workers};
 use crate::change::{ChangedFile, Treatment};
+use crate::report::Origin;
 
 /// By the file's name in the head.
 type Analyses<'a> = BTreeMap<String, Analysis<'a>>;
@@ -54,7 +58,6 @@ pub fn review<'a>(project: &'a Project<'a>) -> Outcome {
             .map(|file| file.path.as_str()),
         &focus,
     );
-    let mut base = Analyses::new();
     if has_base {
         let affected;
         (affected, focus.names) = callers::affected(project, &head);
@@ -70,11 +73,21 @@ pub fn review<'a>(project: &'a Project<'a>) -> Outcome {
             .map(String::as_str)
             .collect();
         head.extend(analyse(head_side, again.into_iter(), &focus));
+
+        let mut halves = second_order::other_halves(project, &head);
+        halves.retain(|path| head.get(path).is_none_or(|analysis| analysis.is_partial));
+        focus.whole.extend(halves.iter().cloned());
+        head.extend(analyse(head_side, halves.iter().map(String::as_str), &focus));
+    }
+    second_order::connect(&mut head);
+    let mut base = Analyses::new();
+    if has_base {
         base = analyse(
             base_side,
             worth_comparing(project, &code, &head).into_iter(),
             &focus,
         );
+        second_order::connect(&mut base);
     }
 
     let mut outcome = Outcome::default();
@@ -191,9 +204,11 @@ fn worth_comparing<'h>(
     let may_have_moved = !paths.is_empty();
     if may_have_moved {
         paths.extend(
-            head.keys()
-                .map(String::as_str)
-                .filter(|path| project.change.file(path).is_none()),
+            head.iter()
+                .filter(|(path, analysis)| {
+                    project.change.file(path).is_none() || !analysis.stored.is_empty()
+                })
+                .map(|(path, _)| path.as_str()),
         );
     }
     for file in code
@@ -307,19 +322,9 @@ fn report<'a>(
             writer.add_removal(file, removal);
         }
     }
-    outcome.findings.sort_by(|a, b| {
-        (
-            &a.path,
-            a.line,
-            &a.rule,
-            a.origin != crate::report::Origin::Introduced,
-        )
-            .cmp(&(
-                &b.path,
-                b.line,
-                &b.rule,
-                b.origin != crate::report::Origin::Introduced,
-            ))
+    outcome.findings.sort_by_cached_key(|finding| {
+        let worst = (finding.origin != Origin::Introduced, Reverse(finding.severity));
+        (finding.path.clone(), finding.line, finding.rule.clone(), worst)
     });
     outcome
         .findings

@@ -92,6 +92,7 @@ impl<'a> Interpreter<'a> {
                 self.check_prototype_write(&object, key, site);
             }
             self.check_assignment(&object, key, &mut call);
+            self.note_assignment(&object, key, &value, site);
         }
         // A library's row may have put a flag on the object.
         let object = self.state.latest(&object);

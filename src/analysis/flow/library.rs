@@ -12,7 +12,7 @@ use super::value::{Kind, Value, extend_once};
 use crate::analysis::class::{Class, Classes};
 use crate::analysis::ir::{Literal, Symbol, symbol};
 use crate::analysis::lower::Sharing;
-use crate::analysis::spec::{self, Mark, Operand, Passing, PathId, Row, Segment, Slot};
+use crate::analysis::spec::{self, Mark, Operand, Passing, PathId, Row, Segment, Slot, Storage};
 
 /// The sinks whose errors tell of the system's insides.
 const SYSTEM: Classes = Classes::of(&[
@@ -36,6 +36,7 @@ impl<'a> Interpreter<'a> {
             .filter(|&(_, row)| self.row_applies(row, call))
             .collect();
         self.report(&rows, call);
+        self.note_statement(call);
 
         let mut result_types = if call.is_read {
             Vec::new()
@@ -74,6 +75,7 @@ impl<'a> Interpreter<'a> {
                         .take()
                         .map(|result| sanitized(&result, row, call))
                 }
+                Row::Store(row) => self.apply_store(row, call),
                 Row::Guard(row) => self.apply_guard(row, call),
                 Row::State(row) => {
                     self.set_flags(row.on.as_ref(), &[row.set], call);
@@ -107,7 +109,7 @@ impl<'a> Interpreter<'a> {
             Row::Callback(row) => (&row.when, &[]),
             Row::Exit(row) => (&row.when, &[]),
             Row::Parameter(row) => (&row.when, &row.unless),
-            Row::Middleware(_) | Row::Protection(_) => return true,
+            Row::Store(_) | Row::Middleware(_) | Row::Protection(_) => return true,
         };
         self.applies(when, unless, call)
     }
@@ -299,21 +301,17 @@ impl<'a> Interpreter<'a> {
     }
 
     fn fill_with_source(&mut self, source: &spec::Source, id: PathId, call: &Call<'a>) {
-        for target in source
-            .to
-            .iter()
-            .flat_map(|slot| self.pick(slot, call))
-            .collect::<Vec<_>>()
-        {
-            let taint = self.source(source, id, call.site);
-            self.fill(
-                &target,
-                vec![taint.derive(
-                    Derivation::Through(call.name),
-                    hash(call.site.span),
-                    call.site,
-                )],
-            );
+        let Some(slot) = &source.to else { return };
+        for (position, target) in self.pick(slot, call).iter().enumerate() {
+            // `rows.Scan(&id, &name)` takes one column each.
+            let step = match source.from {
+                Some(Storage::Statement) if target.value.kind != Kind::Object => {
+                    Derivation::Member(Symbol::new(&position.to_string()))
+                }
+                _ => Derivation::Through(call.name),
+            };
+            let taint = self.source(source, id, Some(call), call.site);
+            self.fill(target, vec![taint.derive(step, hash(call.site.span), call.site)]);
         }
     }
 

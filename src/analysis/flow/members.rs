@@ -4,12 +4,14 @@ use super::Interpreter;
 use super::calls::{Argument, Call};
 use super::names::dotted;
 use super::safety::Safety;
-use super::taint::{Derivation, Taint, hash};
+use super::storage::column_asked_for;
+use super::taint::{Derivation, Origin, Taint, hash};
 use super::value::{Closure, Data, Kind, Target, Value};
 use crate::analysis::class::{Class, Classes};
 use crate::analysis::ir::{ExprId, FunctionKind, Symbol};
 use crate::analysis::project::Site;
-use crate::analysis::spec::{Op, PathId, Row, Segment, Source, SourceKind};
+use crate::analysis::spec::{Op, PathId, Row, Segment, Source, SourceKind, Storage};
+use crate::analysis::stores::Container;
 
 /// The kind that each built-in type stands for.
 const KINDS: [(PathId, Kind); 6] = [
@@ -104,12 +106,14 @@ impl<'a> Interpreter<'a> {
                 ),
             };
             if applies && source.to.is_none() {
-                let taint = self.source(source, id, site);
+                let taint = self.source(source, id, call, site);
+                let key = call.and_then(|call| match source.from {
+                    Some(Storage::Records) => None,
+                    Some(Storage::Statement) => column_asked_for(call),
+                    _ => call.key(),
+                });
                 // A source inside another, such as an upload's name, is still that piece of input.
-                let taint = match (
-                    call.and_then(Call::key),
-                    call.map(|call| call.args.is_empty()),
-                ) {
+                let taint = match (key, call.map(|call| call.args.is_empty())) {
                     (Some(key), _) => taint.derive(Derivation::Member(key), 0, site),
                     (None, Some(false)) => taint.derive(Derivation::Element, hash(site.span), site),
                     _ => taint,
@@ -128,14 +132,19 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    pub(super) fn source(&self, source: &Source, id: PathId, site: Site<'a>) -> Taint<'a> {
-        let mut taint = Taint::new(
-            source.kind,
-            self.library().last_name(id),
-            hash(id),
-            site,
-            self.at.function,
-        );
+    pub(super) fn source(
+        &self,
+        source: &Source,
+        id: PathId,
+        call: Option<&Call<'a>>,
+        site: Site<'a>,
+    ) -> Taint<'a> {
+        let container = source
+            .from
+            .and_then(|storage| self.container(storage, call, site));
+        let name = self.library().last_name(id);
+        let origin = Origin::new(source.kind, name, hash((id, container)), site, self.at.function);
+        let mut taint = Taint::from(Origin { container, ..origin });
         let possible = match source.kind {
             SourceKind::Error => Class::ErrorExposure.into(),
             _ => source.only.unwrap_or(Classes::ALL) - source.except,
@@ -168,8 +177,14 @@ impl<'a> Interpreter<'a> {
             Row::Sanitizer(_) | Row::Propagator(_) => true,
             _ => false,
         };
-        let is_plain =
-            object.kind == Kind::Static && !object.is_tainted() || object.field(&name).is_some();
+        // A record shares its type with the query that found it, but its fields are its own.
+        let is_record = |taint: &Taint<'a>| {
+            matches!(taint.origin.container, Some(Container::Records(_)))
+                && taint.origin.place().is_none()
+        };
+        let is_plain = object.kind == Kind::Static && !object.is_tainted()
+            || object.field(&name).is_some()
+            || object.taints.iter().any(is_record);
         if is_plain {
             return member;
         }

@@ -32,6 +32,7 @@ mod safety;
 mod slots;
 mod state;
 mod statements;
+mod storage;
 mod strings;
 mod table;
 mod taint;
@@ -44,8 +45,8 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use judge::Verdict;
-pub use observed::{Flow, Misuse, Observed, Route};
-pub use taint::Note;
+pub use observed::{Flow, Misuse, Observed, Route, Write};
+pub use taint::{Note, Taint};
 
 use self::classes::ClassInfo;
 use self::state::{FrameId, Scope, State};

@@ -6,14 +6,16 @@ use rustc_hash::FxHashSet;
 
 use super::judge::Verdict;
 use super::taint::Taint;
-use crate::analysis::class::Class;
+use crate::analysis::class::{Class, Classes};
 use crate::analysis::ir::{FuncId, Span, Symbol};
 use crate::analysis::project::{Site, Unit};
 use crate::analysis::spec::{Condition, Fix, ProtectionKind};
+use crate::analysis::stores::Place;
 
 #[derive(Default)]
 pub struct Observed<'a> {
     pub flows: Vec<Flow<'a>>,
+    pub writes: Vec<Write<'a>>,
     pub misuses: Vec<Misuse<'a>>,
     pub routes: Vec<Route<'a>>,
     /// The calls and decorators that a `[[protection]]` row names by path.
@@ -48,6 +50,15 @@ pub struct Flow<'a> {
     pub fix: &'static [Fix],
     /// The conditions under which its sink is harmless.
     pub(super) unless: &'static [Condition],
+}
+
+/// Input that is left in the session or a table.
+pub struct Write<'a> {
+    pub place: Place,
+    pub site: Site<'a>,
+    pub taint: Taint<'a>,
+    /// What it can do to the code that reads it back.
+    pub harms: Classes,
 }
 
 /// A flaw that needs no input.

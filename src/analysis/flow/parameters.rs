@@ -3,7 +3,7 @@
 use super::Interpreter;
 use super::entries::Handler;
 use super::safety::Safety;
-use super::taint::{Taint, hash};
+use super::taint::{Origin, Taint, hash};
 use super::value::{Closure, Data, Kind, Target, Value};
 use crate::analysis::class::{Class, Classes};
 use crate::analysis::ir::{Expr, ExprId, FuncId, Param, Symbol};
@@ -148,13 +148,13 @@ impl<'a> Interpreter<'a> {
         site: Site<'a>,
         function: Option<FuncId>,
     ) -> Value<'a> {
-        let mut taint = Taint::new(
+        let mut taint = Taint::from(Origin::new(
             SourceKind::Remote,
             name,
             hash((name, site.span)),
             site,
             function,
-        );
+        ));
         match binding {
             Binding::Declared => return declared,
             Binding::Typed(path) if path == "<error>" => return self.error(site),

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::entries::Handler;
 use super::observed::Observed;
 use super::state::State;
-use super::taint::{Taint, hash};
+use super::taint::{Origin, Taint, hash};
 use super::value::{ClassRef, Closure, Kind, Value};
 use super::{Activation, Interpreter, module_frame};
 use crate::analysis::ir::{FuncId, FunctionKind, Symbol, symbol};
@@ -214,13 +214,13 @@ pub(super) fn as_parameter<'a>(
         unit: closure.unit,
         span: closure.function().params[position].span,
     };
-    let mut taint = Taint::new(
+    let mut taint = Taint::from(Origin::new(
         kind,
         Symbol::new(&position.to_string()),
         hash((position, closure.function().span)),
         site,
         Some(closure.id),
-    );
+    ));
     (taint.marks.structured, taint.marks.whole) =
         (declared.kind != Kind::Text, declared.kind != Kind::Text);
     declared.with(|data| data.add_taints([taint]))

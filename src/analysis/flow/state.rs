@@ -31,6 +31,8 @@ pub struct State<'a> {
     facts: Option<Rc<Vec<Fact<'a>>>>,
     /// What `[[state]]` rows set for the whole request.
     pub flags: Vec<Symbol>,
+    /// The SQL that was last run or prepared.
+    pub statement: Option<Symbol>,
     /// No path leads here.
     pub dead: bool,
 }
@@ -248,6 +250,7 @@ impl<'a> State<'a> {
             self.facts = Some(Rc::new(common_facts(own.facts(), other.facts())));
         }
         extend_once(&mut self.flags, &other.flags, 32);
+        self.statement = self.statement.or(other.statement);
 
         let none = Variables::default();
         let only_others = other

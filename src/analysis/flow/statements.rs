@@ -2,7 +2,7 @@
 
 use super::Interpreter;
 use super::state::State;
-use super::taint::{Note, Taint, hash};
+use super::taint::{Origin, Note, Taint, hash};
 use super::value::{Data, Kind, Value};
 use crate::analysis::class::{Class, Classes};
 use crate::analysis::flow::safety::Safety;
@@ -285,13 +285,13 @@ impl<'a> Interpreter<'a> {
 
     /// An error whose text comes from the system.
     pub(super) fn error(&self, site: Site<'a>) -> Value<'a> {
-        let mut taint = Taint::new(
+        let mut taint = Taint::from(Origin::new(
             SourceKind::Error,
             symbol!("error"),
             hash(site.span),
             site,
             self.at.function,
-        );
+        ));
         taint.checked = Safety::proving(Classes::ALL - Class::ErrorExposure);
         Data {
             kind: Kind::Object,

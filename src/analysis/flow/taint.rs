@@ -10,6 +10,7 @@ use crate::analysis::class::Classes;
 use crate::analysis::ir::{FuncId, Symbol};
 use crate::analysis::project::Site;
 use crate::analysis::spec::SourceKind;
+use crate::analysis::stores::{Container, Place};
 
 const MOST_PER_VALUE: usize = 16;
 const MOST_WEAK_PER_VALUE: usize = 4;
@@ -26,7 +27,9 @@ pub struct Origin<'a> {
     /// The function in which the source was read.
     pub function: Option<FuncId>,
     pub source: Site<'a>,
-    depth: u8,
+    /// What stored data was read from.
+    pub container: Option<Container>,
+    pub(super) depth: u8,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -39,22 +42,52 @@ pub enum Derivation {
 }
 
 impl<'a> Origin<'a> {
+    pub fn new(
+        kind: SourceKind,
+        name: Symbol,
+        token: u64,
+        source: Site<'a>,
+        function: Option<FuncId>,
+    ) -> Self {
+        Self {
+            parent: None,
+            token,
+            step: Derivation::Member(name),
+            kind,
+            function,
+            source,
+            container: None,
+            depth: 0,
+        }
+    }
+
     /// Itself, then each piece that it is derived from.
     pub fn lineage(&self) -> impl Iterator<Item = &Origin<'a>> {
         std::iter::successors(Some(self), |origin| origin.parent.as_deref())
     }
 
-    /// Names the input without line numbers or local names: `query.id`.
-    pub fn key(&self) -> String {
+    /// The source's name, then each field or key that was taken from it.
+    fn members(&self) -> Vec<Symbol> {
         let mut names: Vec<_> = self
             .lineage()
             .filter_map(|origin| match origin.step {
-                Derivation::Member(name) => Some(name.as_str()),
+                Derivation::Member(name) => Some(name),
                 _ => None,
             })
             .collect();
         names.reverse();
+        names
+    }
+
+    /// Names the input without line numbers or local names: `query.id`.
+    pub fn key(&self) -> String {
+        let names: Vec<_> = self.members().into_iter().map(Symbol::as_str).collect();
         names.join(".")
+    }
+
+    /// The key or column that stored data was read from.
+    pub fn place(&self) -> Option<Place> {
+        self.container?.place(self.members().get(1..)?)
     }
 }
 
@@ -73,9 +106,21 @@ pub enum Note {
     Built,
     Passed(Symbol),
     Returned(Symbol),
+    Stored(Place),
+    /// A later request reads what was stored.
+    ReadBack,
 }
 
 impl<'a> Trace<'a> {
+    fn starting_at(site: Site<'a>) -> Rc<Self> {
+        Rc::new(Self {
+            site,
+            note: Note::Source,
+            previous: None,
+            length: 1,
+        })
+    }
+
     /// From the source onwards.
     pub fn steps(&self) -> Vec<(Site<'a>, Note)> {
         let mut steps: Vec<_> = std::iter::successors(Some(self), |step| step.previous.as_deref())
@@ -122,30 +167,11 @@ pub fn hash(of: impl Hash) -> u64 {
     FxBuildHasher.hash_one(of)
 }
 
-impl<'a> Taint<'a> {
-    pub fn new(
-        kind: SourceKind,
-        name: Symbol,
-        token: u64,
-        source: Site<'a>,
-        function: Option<FuncId>,
-    ) -> Self {
+impl<'a> From<Origin<'a>> for Taint<'a> {
+    fn from(origin: Origin<'a>) -> Self {
         Self {
-            origin: Rc::new(Origin {
-                parent: None,
-                token,
-                step: Derivation::Member(name),
-                kind,
-                function,
-                source,
-                depth: 0,
-            }),
-            trace: Rc::new(Trace {
-                site: source,
-                note: Note::Source,
-                previous: None,
-                length: 1,
-            }),
+            trace: Trace::starting_at(origin.source),
+            origin: Rc::new(origin),
             checked: Safety::default(),
             encoded: Safety::default(),
             escaped: Default::default(),
@@ -154,14 +180,18 @@ impl<'a> Taint<'a> {
             protection: None,
         }
     }
+}
 
+impl<'a> Taint<'a> {
     pub fn safety(&self) -> Safety {
         self.checked.with(self.encoded)
     }
 
     /// Whether it is worth following into other files.
     pub fn is_strong(&self) -> bool {
-        matches!(self.origin.kind, SourceKind::Remote | SourceKind::Error)
+        // Stored data is everywhere, and matters once it has been spliced into other text.
+        let is_spliced = self.origin.container.is_some() && self.before.is_some();
+        (is_spliced || matches!(self.origin.kind, SourceKind::Remote | SourceKind::Error))
             && self.checked.doubted | self.encoded.doubted != Classes::ALL
     }
 
@@ -188,12 +218,7 @@ impl<'a> Taint<'a> {
                 && site.contains(self.trace.site)
                 && site.span.start == self.trace.site.span.start
             {
-                derived.trace = Rc::new(Trace {
-                    site,
-                    note: Note::Source,
-                    previous: None,
-                    length: 1,
-                });
+                derived.trace = Trace::starting_at(site);
             }
         }
         derived

@@ -4,11 +4,11 @@ use super::Interpreter;
 use super::calls::Call;
 use super::members::derive_all;
 use super::safety::{Proof, Safety};
-use super::taint::Derivation;
+use super::taint::{Derivation, Taint};
 use super::value::{Data, Kind, Target, Value};
 use crate::analysis::class::{Class, Classes};
 use crate::analysis::ir::Literal;
-use crate::analysis::spec::PathId;
+use crate::analysis::spec::{PathId, SourceKind};
 use crate::analysis::words::{has_word, starts_with_word};
 
 /// Names of functions that judge their argument.
@@ -112,7 +112,8 @@ impl<'a> Interpreter<'a> {
             );
         }
         let is_service = call.object().is_some_and(|receiver| {
-            receiver.value.kind != Kind::Text && receiver.value.taints.is_empty()
+            let is_record = |taint: &Taint<'a>| taint.origin.kind == SourceKind::Stored;
+            receiver.value.kind != Kind::Text && receiver.value.taints.iter().all(is_record)
         });
         let is_class = call.receiver.as_ref().is_some_and(|receiver| {
             matches!(receiver.value.targets.first(), Some(Target::Class(_)))

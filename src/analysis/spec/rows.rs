@@ -29,6 +29,8 @@ pub struct File {
     #[serde(default)]
     pub sink: Vec<Sink>,
     #[serde(default)]
+    pub store: Vec<Store>,
+    #[serde(default)]
     pub sanitizer: Vec<Sanitizer>,
     #[serde(default)]
     pub propagator: Vec<Propagator>,
@@ -108,6 +110,8 @@ pub struct Source {
     pub unless: Many<Condition>,
     #[serde(default)]
     pub kind: SourceKind,
+    /// Where `stored` data is kept, if a `[[store]]` row or an assignment can fill it.
+    pub from: Option<Storage>,
     pub to: Option<Slot>,
     pub only: Option<Classes>,
     #[serde(default)]
@@ -126,6 +130,25 @@ pub enum SourceKind {
     Api,
     Error,
     Stored,
+}
+
+#[derive(Clone, Copy, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "kebab-case")]
+pub enum Storage {
+    Session,
+    /// The table or collection that the call names.
+    Records,
+    /// The columns of the latest SQL statement.
+    Statement,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Store {
+    pub at: Paths,
+    pub arg: Slot,
+    pub key: Option<Slot>,
+    pub to: Storage,
 }
 
 #[derive(Deserialize)]

@@ -4,6 +4,7 @@ mod changes;
 mod fixtures;
 mod invariance;
 mod limits;
+mod second_order;
 
 use crate::support::{Run, TestRepo};
 

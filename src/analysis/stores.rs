@@ -1,0 +1,148 @@
+//! Where one request leaves data for a later one: a key of the session, or a column of a table.
+//!
+//! The code that writes a place and the code that reads it may spell it differently, as `posts.body`
+//! and `Post.getBody()` do, so both are reduced to one form.
+
+mod sql;
+
+pub use sql::{Statement, starts_statement};
+
+use super::ir::{Symbol, symbol};
+use super::words::{ends_with_word, is_among, starts_with_word};
+
+/// What stored data was read from.
+#[derive(Clone, Copy, Hash)]
+pub enum Container {
+    Session,
+    /// The records of the table or collection with this name.
+    Records(Symbol),
+    /// The rows of the query with this text.
+    Rows(Symbol),
+}
+
+impl Container {
+    /// The place that these members of it lead to.
+    pub fn place(self, members: &[Symbol]) -> Option<Place> {
+        let is_name = |member: &&Symbol| {
+            member.parse::<usize>().is_err() && !is_among(member, "rows recordset items dataValues")
+        };
+        match self {
+            Self::Session => members.first().map(|key| Place::in_session(key)),
+            Self::Records(table) => Some(Place::in_table(&table, members.iter().find(is_name)?)),
+            Self::Rows(query) => {
+                let member = members.iter().find(is_name).or(members.last())?;
+                Statement::parse(&query)?.selected(member)
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Place {
+    /// Empty for the session.
+    pub table: Symbol,
+    pub key: Symbol,
+}
+
+/// The key of a record that is stored with every field that the client sent.
+pub const EVERY_FIELD: &str = "*";
+
+impl Place {
+    pub fn in_session(key: &str) -> Self {
+        Self {
+            table: symbol!(""),
+            key: Symbol::new(key),
+        }
+    }
+
+    pub fn in_table(table: &str, column: &str) -> Self {
+        let table = table.to_ascii_lowercase().replace('_', "");
+        let singular = match table.strip_suffix("ies") {
+            Some(stem) => format!("{stem}y"),
+            None => table.trim_end_matches('s').to_owned(),
+        };
+        let column = column
+            .strip_prefix("get")
+            .filter(|field| field.starts_with(char::is_uppercase))
+            .unwrap_or(column);
+        let spaced: Vec<_> = super::words::words(column).collect();
+        let key = match spaced.as_slice() {
+            [] => column.to_owned(),
+            words => words.join("_").to_ascii_lowercase(),
+        };
+        Self {
+            table: Symbol::new(&singular),
+            key: Symbol::new(&key),
+        }
+    }
+
+    pub fn is_in_session(self) -> bool {
+        self.table.is_empty()
+    }
+
+    /// A column's type is declared elsewhere, so its name has to say whether text fits in it.
+    pub fn may_hold_text(self) -> bool {
+        const NOT_TEXT: &str = "id ids uuid guid pk count qty quantity price amount total cost balance age year month day \
+            date time timestamp at on rating score stars size order position number no num status type level points flag";
+        self.is_in_session()
+            || !ends_with_word(&self.key, NOT_TEXT) && !starts_with_word(&self.key, "is has")
+    }
+
+    /// The place that a record stored whole would fill it from. The server sets a record's other
+    /// fields itself, so only those that people write in count.
+    pub fn as_part_of_whole(self) -> Option<Self> {
+        const PROSE: &str = "body content comment text message title name description bio about note notes review subject";
+        (!self.is_in_session() && ends_with_word(&self.key, PROSE)).then(|| Self {
+            key: Symbol::new(EVERY_FIELD),
+            ..self
+        })
+    }
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let quoted = super::words::quoted;
+        match &*self.key {
+            key if self.is_in_session() => write!(f, "the session's {}", quoted(key)),
+            EVERY_FIELD => write!(f, "a record of {}", quoted(&self.table)),
+            key => write!(f, "the column {}", quoted(&format!("{}.{key}", self.table))),
+        }
+    }
+}
+
+/// The table that code such as `Post.objects.filter(…)`, `this.postRepository.save(…)` or
+/// `db.collection("posts").find()` works on: its first name that is not the library's own.
+pub fn table_named_in(code: &str) -> Option<&str> {
+    const PLUMBING: &str = "self this new await db database session objects query prisma knex mongo mongoose client conn \
+        connection app models model collection table select manager em tx repository repo scalars scalar execute exec";
+    const VERBS: &str = "get find filter create save insert update all";
+    let mut names = code
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|name| name.starts_with(char::is_alphabetic));
+    let name = names.find(|name| !is_among(name, PLUMBING) && !starts_with_word(name, VERBS))?;
+    let stem = ["Repository", "Repo", "Model", "Dao", "Collection", "_collection"]
+        .iter()
+        .find_map(|suffix| name.strip_suffix(suffix));
+    Some(stem.unwrap_or(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_one_column_agree() {
+        let place = Place::in_table("blog_entries", "author_name");
+        assert!(place == Place::in_table("BlogEntry", "getAuthorName"));
+        assert!(place != Place::in_table("BlogEntry", "name"));
+        for code in [
+            "Post.objects.filter(owner=user)",
+            "db.session.query(Post).all()",
+            "get_object_or_404(Post, pk=1)",
+            "new Post({ body })",
+        ] {
+            assert_eq!(table_named_in(code), Some("Post"), "{code}");
+        }
+        assert_eq!(table_named_in("this.postRepository.find()"), Some("post"));
+    }
+}
