@@ -74,7 +74,7 @@ pub enum Analysed {
 /// Analyses the files of `change` that are to be reviewed or checked locally.
 pub fn analyse(change: &Change, options: &Options) -> Outcome {
     let project = project::Project::new(change, options);
-    workers::run(|| compare::review(&project))
+    crate::threads::run(|| compare::review(&project))
 }
 
 /// Whether `toml` is a valid spec. An error starts with `name` and the line.

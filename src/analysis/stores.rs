@@ -1,4 +1,4 @@
-//! Where one request leaves data for a later one: a key of the session, or a column of a table.
+//! Where code leaves data for other code: a key of the request or the session, or a column of a table.
 //!
 //! The code that writes a place and the code that reads it may spell it differently, as `posts.body`
 //! and `Post.getBody()` do, so both are reduced to one form.
@@ -7,12 +7,13 @@ mod sql;
 
 pub use sql::{Statement, starts_statement};
 
-use super::ir::{Symbol, symbol};
+use super::ir::Symbol;
 use super::words::{ends_with_word, is_among, starts_with_word};
 
 /// What stored data was read from.
 #[derive(Clone, Copy, Hash)]
 pub enum Container {
+    Request,
     Session,
     /// The records of the table or collection with this name.
     Records(Symbol),
@@ -27,7 +28,14 @@ impl Container {
             member.parse::<usize>().is_err() && !is_among(member, "rows recordset items dataValues")
         };
         match self {
-            Self::Session => members.first().map(|key| Place::in_session(key)),
+            Self::Request => members.first().map(|&key| Place {
+                store: Store::Request,
+                key,
+            }),
+            Self::Session => members.first().map(|&key| Place {
+                store: Store::Session,
+                key,
+            }),
             Self::Records(table) => Some(Place::in_table(&table, members.iter().find(is_name)?)),
             Self::Rows(query) => {
                 let member = members.iter().find(is_name).or(members.last())?;
@@ -39,22 +47,21 @@ impl Container {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Place {
-    /// Empty for the session.
-    pub table: Symbol,
+    pub store: Store,
     pub key: Symbol,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Store {
+    Request,
+    Session,
+    Table(Symbol),
 }
 
 /// The key of a record that is stored with every field that the client sent.
 pub const EVERY_FIELD: &str = "*";
 
 impl Place {
-    pub fn in_session(key: &str) -> Self {
-        Self {
-            table: symbol!(""),
-            key: Symbol::new(key),
-        }
-    }
-
     pub fn in_table(table: &str, column: &str) -> Self {
         let table = table.to_ascii_lowercase().replace('_', "");
         let singular = match table.strip_suffix("ies") {
@@ -71,20 +78,23 @@ impl Place {
             words => words.join("_").to_ascii_lowercase(),
         };
         Self {
-            table: Symbol::new(&singular),
+            store: Store::Table(Symbol::new(&singular)),
             key: Symbol::new(&key),
         }
     }
 
-    pub fn is_in_session(self) -> bool {
-        self.table.is_empty()
+    pub fn table(self) -> Option<Symbol> {
+        match self.store {
+            Store::Table(name) => Some(name),
+            Store::Request | Store::Session => None,
+        }
     }
 
     /// A column's type is declared elsewhere, so its name has to say whether text fits in it.
     pub fn may_hold_text(self) -> bool {
         const NOT_TEXT: &str = "id ids uuid guid pk count qty quantity price amount total cost balance age year month day \
             date time timestamp at on rating score stars size order position number no num status type level points flag";
-        self.is_in_session()
+        self.table().is_none()
             || !ends_with_word(&self.key, NOT_TEXT) && !starts_with_word(&self.key, "is has")
     }
 
@@ -92,7 +102,7 @@ impl Place {
     /// fields itself, so only those that people write in count.
     pub fn as_part_of_whole(self) -> Option<Self> {
         const PROSE: &str = "body content comment text message title name description bio about note notes review subject";
-        (!self.is_in_session() && ends_with_word(&self.key, PROSE)).then(|| Self {
+        (self.table().is_some() && ends_with_word(&self.key, PROSE)).then(|| Self {
             key: Symbol::new(EVERY_FIELD),
             ..self
         })
@@ -102,10 +112,13 @@ impl Place {
 impl std::fmt::Display for Place {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let quoted = super::words::quoted;
-        match &*self.key {
-            key if self.is_in_session() => write!(f, "the session's {}", quoted(key)),
-            EVERY_FIELD => write!(f, "a record of {}", quoted(&self.table)),
-            key => write!(f, "the column {}", quoted(&format!("{}.{key}", self.table))),
+        match (self.store, &*self.key) {
+            (Store::Request, key) => write!(f, "the request's {}", quoted(key)),
+            (Store::Session, key) => write!(f, "the session's {}", quoted(key)),
+            (Store::Table(table), EVERY_FIELD) => write!(f, "a record of {}", quoted(&table)),
+            (Store::Table(table), key) => {
+                write!(f, "the column {}", quoted(&format!("{table}.{key}")))
+            }
         }
     }
 }
@@ -120,9 +133,16 @@ pub fn table_named_in(code: &str) -> Option<&str> {
         .split(|c: char| !c.is_alphanumeric() && c != '_')
         .filter(|name| name.starts_with(char::is_alphabetic));
     let name = names.find(|name| !is_among(name, PLUMBING) && !starts_with_word(name, VERBS))?;
-    let stem = ["Repository", "Repo", "Model", "Dao", "Collection", "_collection"]
-        .iter()
-        .find_map(|suffix| name.strip_suffix(suffix));
+    let stem = [
+        "Repository",
+        "Repo",
+        "Model",
+        "Dao",
+        "Collection",
+        "_collection",
+    ]
+    .iter()
+    .find_map(|suffix| name.strip_suffix(suffix));
     Some(stem.unwrap_or(name))
 }
 

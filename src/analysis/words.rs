@@ -1,5 +1,7 @@
 //! Reading names as a person does: `requireAPIKey` and `require_api_key` are the same three words.
 
+pub use crate::test_paths::is_test_path;
+
 /// The words of a name or a piece of code, as they are written.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     let bytes = text.as_bytes();
@@ -53,21 +55,6 @@ pub fn starts_with_word(text: &str, list: &str) -> bool {
 
 pub fn ends_with_word(text: &str, list: &str) -> bool {
     words(text).last().is_some_and(|word| is_among(word, list))
-}
-
-/// Whether the file is a test or a like aid to development, which no attacker reaches.
-pub fn is_test_path(path: &str) -> bool {
-    const FOLDERS: &str = "test tests __tests__ __mocks__ spec specs testdata testing e2e cypress integrationtest testfixtures";
-    let (folders, file) = path.rsplit_once('/').unwrap_or(("", path));
-    let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
-    folders.split('/').any(|folder| is_among(folder, FOLDERS))
-        || stem.starts_with("test_")
-        || ["tests", "conftest"].contains(&stem)
-        || [
-            "_test", "_tests", ".test", ".spec", "-spec", "Test", "Tests",
-        ]
-        .iter()
-        .any(|suffix| stem.ends_with(suffix))
 }
 
 /// Code as one short line, for a message.

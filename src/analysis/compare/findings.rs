@@ -10,10 +10,11 @@ use super::removals::Removal;
 use crate::analysis::flow::{Note, Verdict};
 use crate::analysis::project::{Project, Site, has_name};
 use crate::analysis::spec::SourceKind;
-use crate::analysis::words::{is_test_path, quoted};
+use crate::analysis::words::quoted;
 use crate::analysis::{Lead, Outcome};
 use crate::change::ChangedFile;
 use crate::report::{Finding, Fix, Origin, Removed, Reviewer, Rule, Severity, Step};
+use crate::test_paths::is_test_path;
 
 /// A call that holds a whole callback is flagged by its first lines.
 const MOST_FLAGGED_LINES: u32 = 8;
@@ -122,7 +123,9 @@ impl<'a> Writer<'_, 'a> {
             finding.fix = fix(flaw);
         }
         // Who may write a column, and what else filters it on the way, is beyond the flow.
-        if flaw.written_to_table().is_some() || matches!(flaw.kind(), Some(SourceKind::Api | SourceKind::Stored)) {
+        if flaw.written_to_table().is_some()
+            || matches!(flaw.kind(), Some(SourceKind::Api | SourceKind::Stored))
+        {
             finding.severity = finding.severity.one_lower().min(Severity::Medium);
         }
         let id = &flaw.identity;
@@ -330,7 +333,7 @@ fn trace(flaw: &Flaw<'_>) -> Vec<Step> {
             Note::Passed(name) => named("it is passed to", &name),
             Note::Returned(name) => named("it is returned from", &name),
             Note::Stored(place) => format!("it is stored in {place}"),
-            Note::ReadBack => format!("a later request reads it with {}", quoted(site.code())),
+            Note::ReadBack => format!("it is read back with {}", quoted(site.code())),
         };
         let is_on = |other: Site<'_>| other.unit == site.unit && other.line() == site.line();
         let repeats = steps

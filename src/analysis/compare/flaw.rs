@@ -5,14 +5,15 @@ use std::fmt::Write as _;
 use super::removals::may_remove_protection;
 use crate::analysis::checks::protections::{self, Guarded};
 use crate::analysis::checks::{credentials, purpose, siblings};
-use crate::analysis::flow::{Flow, Misuse, Note, Observed, Taint, Verdict, Write};
 use crate::analysis::class::{Class, Classes};
-use crate::analysis::stores::Place;
+use crate::analysis::flow::{Flow, Misuse, Note, Observed, Taint, Verdict, Write, dotted};
 use crate::analysis::ir::{Expr, FuncId, Literal, Symbol};
 use crate::analysis::lower::{Tree, folders_above, join_path};
 use crate::analysis::project::{Side, Site, Unit, Version, last_name};
 use crate::analysis::spec::{Fix, SourceKind};
-use crate::analysis::words::{has_word, is_among, is_test_path, quoted};
+use crate::analysis::stores::Place;
+use crate::analysis::words::{has_word, is_among, quoted};
+use crate::test_paths::is_test_path;
 
 pub struct Flaw<'a> {
     pub rule: &'static str,
@@ -129,7 +130,9 @@ impl<'a> Analysis<'a> {
         let is_kept = |flow: &&Flow<'a>| match flow.verdict {
             Verdict::Harmless => side.version == Version::Base,
             Verdict::Latent => {
-                file.is_some_and(|file| file.hunks.iter().any(|hunk| !hunk.removed.is_empty()))
+                flow.taint.origin.container.is_some()
+                    || file
+                        .is_some_and(|file| file.hunks.iter().any(|hunk| !hunk.removed.is_empty()))
             }
             _ => true,
         };
@@ -164,7 +167,10 @@ impl<'a> Analysis<'a> {
             (flaw.identity.function, flaw.identity.code) = (route.name.clone(), route.name.clone());
             flaws.push(flaw);
         }
-        if is_test_path(&unit.path) || unit.path.contains(".min.") && unit.is_minified() {
+        let is_test = is_test_path(&unit.path)
+            && !(flaws.iter().any(|flaw| flaw.verdict == Verdict::Flaw)
+                && is_imported_by_product(side, unit));
+        if is_test || unit.path.contains(".min.") && unit.is_minified() {
             flaws.iter_mut().for_each(|flaw| {
                 flaw.verdict = flaw.verdict.max(Verdict::Doubtful(
                     "it is in test code or a minified library",
@@ -285,7 +291,7 @@ impl<'a> Flaw<'a> {
     /// Where its input is written to a table, to be read back by a later request.
     pub fn written_to_table(&self) -> Option<Site<'a>> {
         let (site, place) = self.input.as_ref()?.stored_at()?;
-        (!place.is_in_session()).then_some(site)
+        place.table().map(|_| site)
     }
 
     pub fn kind(&self) -> Option<SourceKind> {
@@ -293,12 +299,47 @@ impl<'a> Flaw<'a> {
     }
 }
 
+/// A file is no test, whatever its name, if code that is none imports it.
+fn is_imported_by_product(side: Side<'_>, unit: &Unit) -> bool {
+    const MOST_FILES: usize = 8;
+    let near = side.near_files_with(unit, module_name(unit));
+    let mut others = near
+        .iter()
+        .take(MOST_FILES)
+        .filter_map(|path| side.unit(path));
+    others.any(|other| {
+        let declared = other.module.imports.iter().flat_map(|import| {
+            let member = import.member.map(|member| dotted(import.module, member));
+            member.into_iter().chain([import.module])
+        });
+        let required = other.module.exprs().filter_map(|(_, expr)| match expr {
+            Expr::Import(module) => Some(*module),
+            _ => None,
+        });
+        let mut modules = declared.chain(required);
+        modules.any(|module| side.locate(other, module).as_deref() == Some(&unit.path))
+    })
+}
+
+/// The word by which other files import it.
+pub fn module_name(unit: &Unit) -> &str {
+    let stem = unit.path.rsplit_once('.').map_or("", |(stem, _)| stem);
+    let mut parts = stem.rsplit('/');
+    parts
+        .find(|part| !is_among(part, "index __init__"))
+        .unwrap_or(stem)
+}
+
 fn message(input: &Input<'_>, class: Class, sink: Symbol) -> String {
     let through = match &*sink {
         "" | "[]=" => String::new(),
         name => format!(" through {}", quoted(name)),
     };
-    format!("{} reaches {}{through}.", input.subject(), class.destination())
+    format!(
+        "{} reaches {}{through}.",
+        input.subject(),
+        class.destination()
+    )
 }
 
 /// Whether the file serves the project's own developers.

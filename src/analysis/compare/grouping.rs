@@ -23,12 +23,17 @@ pub fn shown<'f, 'a>(flaws: &[(&'f Flaw<'a>, bool)]) -> Vec<Shown<'f, 'a>> {
     let mut flaws = worst_of_each_function(flaws);
     let is_sure =
         |flaw: &Flaw<'_>| flaw.verdict == Verdict::Flaw && flaw.kind() != Some(SourceKind::Api);
-    // For each sink, how many functions feed it; and for each write to a table, how many sinks it feeds.
+    // For each sink, how many functions feed it; and for each write to a table, the files that use it.
     let mut feeders = FxHashMap::<_, usize>::default();
-    let mut uses = FxHashMap::<_, usize>::default();
+    let mut users = FxHashMap::<_, FxHashSet<_>>::default();
     for (flaw, _) in flaws.iter().filter(|(flaw, _)| is_sure(flaw)) {
         match flaw.written_to_table() {
-            Some(write) => *uses.entry(key(write, flaw)).or_default() += 1,
+            Some(write) => drop(
+                users
+                    .entry(key(write, flaw))
+                    .or_default()
+                    .insert(flaw.site.unit.id),
+            ),
             None => *feeders.entry(key(flaw.site, flaw)).or_default() += 1,
         }
         feeders.entry(key(flaw.site, flaw)).or_default();
@@ -41,7 +46,11 @@ pub fn shown<'f, 'a>(flaws: &[(&'f Flaw<'a>, bool)]) -> Vec<Shown<'f, 'a>> {
         let sink = key(flaw.site, flaw);
         let direct = feeders.get(&sink).copied().unwrap_or_default();
         let site = match flaw.written_to_table() {
-            Some(write) if uses[&key(write, flaw)] > 1 || direct > 0 || !taken.insert(sink) => write,
+            Some(write)
+                if users[&key(write, flaw)].len() > 1 || direct > 0 || !taken.insert(sink) =>
+            {
+                write
+            }
             None if direct > 1 => handing_over(flaw),
             _ => flaw.site,
         };
@@ -77,9 +86,13 @@ fn worst_of_each_function<'f, 'a>(flaws: &[(&'f Flaw<'a>, bool)]) -> Vec<(&'f Fl
 
 /// Probing for a file or making its folder, and then opening it, is one flaw.
 fn drop_preparations(flaws: &mut Vec<(&Flaw<'_>, bool)>) {
-    let source_of = |flaw: &Flaw<'_>| Some((flaw.site.unit.id, key(flaw.input.as_ref()?.source, flaw)));
+    let source_of =
+        |flaw: &Flaw<'_>| Some((flaw.site.unit.id, key(flaw.input.as_ref()?.source, flaw)));
     let prepares = |flaw: &Flaw<'_>| {
-        has_word(&flaw.identity.sink, "exists mkdir* makedirs directories newfile")
+        has_word(
+            &flaw.identity.sink,
+            "exists mkdir* makedirs directories newfile",
+        )
     };
     let opened: FxHashSet<_> = flaws
         .iter()

@@ -9,6 +9,7 @@ mod grouping;
 mod links;
 mod matching;
 mod removals;
+mod routing;
 mod second_order;
 
 use std::cmp::Reverse;
@@ -23,9 +24,10 @@ use super::flow::{Interpreter, Verdict};
 use super::lower::Language;
 use super::project::{Project, Side, Version};
 use super::spec::SourceKind;
-use super::{Outcome, is_test_path, workers};
+use super::{Outcome, workers};
 use crate::change::{ChangedFile, Treatment};
 use crate::report::Origin;
+use crate::test_paths::is_test_path;
 
 /// By the file's name in the head.
 type Analyses<'a> = BTreeMap<String, Analysis<'a>>;
@@ -77,7 +79,11 @@ pub fn review<'a>(project: &'a Project<'a>) -> Outcome {
         let mut halves = second_order::other_halves(project, &head);
         halves.retain(|path| head.get(path).is_none_or(|analysis| analysis.is_partial));
         focus.whole.extend(halves.iter().cloned());
-        head.extend(analyse(head_side, halves.iter().map(String::as_str), &focus));
+        head.extend(analyse(
+            head_side,
+            halves.iter().map(String::as_str),
+            &focus,
+        ));
     }
     second_order::connect(&mut head);
     let mut base = Analyses::new();
@@ -163,9 +169,10 @@ fn analyse_file<'a>(
         } else {
             &mut *interpreter
         };
-        let observed = interpreter
+        let mut observed = interpreter
             .get_or_insert_with(|| Interpreter::new(side, unit))
-            .analyse(unit, left_out);
+            .analyse(unit, left_out.clone());
+        routing::settle(side, unit, &mut observed, &left_out);
         Analysis {
             is_partial,
             ..Analysis::of(side, unit, observed)
@@ -323,8 +330,16 @@ fn report<'a>(
         }
     }
     outcome.findings.sort_by_cached_key(|finding| {
-        let worst = (finding.origin != Origin::Introduced, Reverse(finding.severity));
-        (finding.path.clone(), finding.line, finding.rule.clone(), worst)
+        let worst = (
+            finding.origin != Origin::Introduced,
+            Reverse(finding.severity),
+        );
+        (
+            finding.path.clone(),
+            finding.line,
+            finding.rule.clone(),
+            worst,
+        )
     });
     outcome
         .findings

@@ -1,4 +1,4 @@
-//! Flaws that take two requests: one stores input, and a later one uses what was stored.
+//! Flaws in two halves: some code stores input, and other code later uses what was stored.
 //!
 //! Each half alone is at most a lead. Together they are a flow, whose trace runs through the place.
 
@@ -50,11 +50,14 @@ pub fn other_halves(project: &Project<'_>, head: &Analyses<'_>) -> BTreeSet<Stri
             .flaws
             .iter()
             .filter(|flaw| flaw.sites().any(is_changed));
-        let places = writes
-            .map(|stored| (stored.place, stored.input.source.unit))
-            .chain(reads.filter_map(|flaw| Some((read_from(flaw)?.0, flaw.input.as_ref()?.source.unit))));
+        let places =
+            writes
+                .map(|stored| (stored.place, stored.input.source.unit))
+                .chain(reads.filter_map(|flaw| {
+                    Some((read_from(flaw)?.0, flaw.input.as_ref()?.source.unit))
+                }));
         for (place, unit) in places {
-            let name = if place.is_in_session() { place.key } else { place.table };
+            let name = place.table().unwrap_or(place.key);
             if !searches.iter().any(|(other, _)| *other == name) {
                 searches.push((name, unit));
             }
@@ -66,7 +69,10 @@ pub fn other_halves(project: &Project<'_>, head: &Analyses<'_>) -> BTreeSet<Stri
         found.insert(unit.path.clone());
         // `Category` and `categories` have this much in common.
         let stem = name.trim_end_matches('y');
-        let near = side.near_files_with(unit, stem.get(1..).filter(|rest| rest.len() > 2).unwrap_or(stem));
+        let near = side.near_files_with(
+            unit,
+            stem.get(1..).filter(|rest| rest.len() > 2).unwrap_or(stem),
+        );
         for path in near.iter().take(MOST_FILES_PER_PLACE) {
             let size = project.change.head.size(path).unwrap_or(u64::MAX);
             if size <= bytes_left && found.insert(path.clone()) {
@@ -82,7 +88,7 @@ fn read_from(flaw: &Flaw<'_>) -> Option<(Place, Class)> {
     let input = flaw.input.as_ref().filter(|_| flaw.verdict.is_certain())?;
     let place = input.read_from.filter(|place| place.may_hold_text())?;
     let class = flaw.class?;
-    (place.is_in_session() || FROM_A_TABLE.has(class)).then_some((place, class))
+    (place.table().is_none() || FROM_A_TABLE.has(class)).then_some((place, class))
 }
 
 /// Adds a flaw for each use of stored data that some request fills with input.

@@ -71,7 +71,10 @@ impl<'a> Interpreter<'a> {
             }
             Expr::Field(holder, name) => (holder, Some(Value::string(&name))),
             Expr::Index(holder, key) => (holder, Some(self.eval(key))),
-            Expr::Element(holder) => (holder, None),
+            Expr::Element(holder) => {
+                self.note_collected(&value, site);
+                (holder, None)
+            }
             _ => return value,
         };
         let object = self.eval(holder);

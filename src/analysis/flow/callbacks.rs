@@ -3,6 +3,7 @@
 use super::Interpreter;
 use super::calls::Call;
 use super::entries::Handler;
+use super::iteration::{Quantifier, quantify};
 use super::value::{Closure, Kind, Target, Value};
 use crate::analysis::project::Site;
 use crate::analysis::spec::{self, CallbackParam, CallbackResult, PathId, Row};
@@ -118,8 +119,21 @@ impl<'a> Interpreter<'a> {
         let value = match (row.result, Value::join_all(results)) {
             (Some(CallbackResult::Value), Some(result)) => Some(result),
             (Some(CallbackResult::List), Some(result)) => Some(Value::list_of(result.widened())),
-            (Some(CallbackResult::Test), Some(result)) => {
-                Some(Value::test(self.proof_of(&result, call.site)))
+            (
+                Some(kind @ (CallbackResult::Test | CallbackResult::Every | CallbackResult::None)),
+                Some(result),
+            ) => {
+                let quantifier = match kind {
+                    CallbackResult::Every => Quantifier::Every,
+                    CallbackResult::None => Quantifier::None,
+                    _ => Quantifier::Any,
+                };
+                let elements = tested.map(|item| self.iterated(&item)).unwrap_or_default();
+                Some(quantify(
+                    quantifier,
+                    self.proof_of(&result, call.site),
+                    &elements,
+                ))
             }
             (Some(CallbackResult::Kept), result) => {
                 let facts = result

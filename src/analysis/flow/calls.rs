@@ -358,6 +358,13 @@ impl<'a> Interpreter<'a> {
                     || !found.types.is_empty();
                 is_progress.then(|| self.call(&found, call, is_used))
             }
+            Target::Next => {
+                // With an argument, it reports an error.
+                if call.args.is_empty() {
+                    self.proceeding.join(self.state.clone());
+                }
+                Some(Value::unknown())
+            }
             Target::Resolve(index) => {
                 let value = self.state.resolved(&call.args.first()?.value);
                 let resolution = self.resolutions.get_mut(index)?;

@@ -2,6 +2,7 @@
 
 use super::Interpreter;
 use super::calls::{Argument, Call};
+use super::iteration::Quantifier;
 use super::taint;
 use super::value::{Data, Kind, Value};
 use crate::analysis::ir::Literal;
@@ -49,6 +50,8 @@ impl<'a> Interpreter<'a> {
                 Value::of_kind(Kind::Number),
                 self.element(list, site),
             ])),
+            (Op::All, _) => return Some(self.quantify_collected(Quantifier::Every, site)),
+            (Op::Any, _) => return Some(self.quantify_collected(Quantifier::Any, site)),
             (Op::Element, [list, ..]) => return Some(self.element(list, site)),
             (Op::Get, [collection, key, default @ ..]) => {
                 return Some(self.get(collection, key, default.first(), site));

@@ -4,7 +4,7 @@ use super::Interpreter;
 use super::members::derive_all;
 use super::safety::{Proof, Safety};
 use super::taint::{Derivation, Taint, hash};
-use super::value::{Data, Kind, Target, Value};
+use super::value::{Data, Kind, MOST_CELLS, Target, Value};
 use crate::analysis::class::{Class, Classes};
 use crate::analysis::ir::{Literal, Symbol, symbol};
 use crate::analysis::project::Site;
@@ -126,6 +126,13 @@ impl<'a> Interpreter<'a> {
 
     pub(super) fn any_element(&mut self, of: &Value<'a>, detail: u64, site: Site<'a>) -> Value<'a> {
         self.steps += of.cells.len() as u64;
+        if let Some(text) = of
+            .as_str()
+            .filter(|text| (1..=MOST_CELLS).contains(&text.len()))
+        {
+            let characters = text.chars().map(|c| Literal::Str(c.to_string().into()));
+            return Value::one_of(characters.collect());
+        }
         let stored = Value::join_all(of.children().map(|child| self.state.latest(child)));
         let is_exact = of.length.is_some_and(|length| length > 0);
         let mut data = stored.map_or_else(Data::default, |stored| {
@@ -146,12 +153,7 @@ impl<'a> Interpreter<'a> {
         if of.kind == Kind::List || of.kind == Kind::Text {
             return Value::of_kind(Kind::Number);
         }
-        let mut taints = derive_all(
-            &of.taints,
-            Derivation::Element,
-            hash((site.span, "key")),
-            site,
-        );
+        let mut taints = derive_all(&of.taints, Derivation::Key, hash(site.span), site);
         taints.extend(of.key_taints.iter().cloned());
         taints.iter_mut().for_each(Taint::make_text);
         Value::tainted(taints)

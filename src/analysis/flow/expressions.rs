@@ -65,15 +65,17 @@ impl<'a> Interpreter<'a> {
             }
             Expr::Element(of) => {
                 let of = self.eval(*of);
-                if of.kind == Kind::Map && unit.traits().iterates_keys {
+                let element = if of.kind == Kind::Map && unit.traits().iterates_keys {
                     self.key(&of, site)
                 } else {
                     self.element(&of, site)
-                }
+                };
+                self.taken_by_loop(element)
             }
             Expr::Key(of) => {
                 let of = self.eval(*of);
-                self.key(&of, site)
+                let key = self.key(&of, site);
+                self.taken_by_loop(key)
             }
             Expr::Call { .. } => self.eval_call(expr, true),
             Expr::Assign { target, value } => self.eval_assignment(*target, *value, site),

@@ -137,19 +137,16 @@ impl<'a> Interpreter<'a> {
         let Some(scope) = closure.scope.as_deref() else {
             return false;
         };
-        let names = self
-            .names_used
-            .entry((unit.id, closure.id))
-            .or_insert_with(|| {
-                let names = unit
-                    .exprs_within(span)
-                    .filter_map(|expr| match unit.module[expr] {
-                        Expr::Name(name) => Some(name),
-                        Expr::This => Some(this_name()),
-                        _ => None,
-                    });
-                names.collect::<FxHashSet<_>>().into_iter().collect()
-            });
+        let names = self.names_used.entry(closure.key()).or_insert_with(|| {
+            let names = unit
+                .exprs_within(span)
+                .filter_map(|expr| match unit.module[expr] {
+                    Expr::Name(name) => Some(name),
+                    Expr::This => Some(this_name()),
+                    _ => None,
+                });
+            names.collect::<FxHashSet<_>>().into_iter().collect()
+        });
         names
             .clone()
             .iter()

@@ -4,12 +4,13 @@ use super::Interpreter;
 use super::calls::Call;
 use super::context::{in_context, stands_for_value};
 use super::observed::Flow;
-use super::taint::{Derivation, Taint, hash};
-use super::value::{Kind, Value};
+use super::taint::{Derivation, Origin, Taint, hash};
+use super::value::{Closure, Kind, Value};
 use crate::analysis::class::Class;
 use crate::analysis::ir::{Literal, Symbol, symbol};
 use crate::analysis::project::Site;
 use crate::analysis::spec::{Condition, Form, Sink, SourceKind};
+use crate::analysis::stores::Container;
 use crate::analysis::words::is_among;
 
 /// Programs that run one of their arguments as code.
@@ -130,7 +131,7 @@ impl<'a> Interpreter<'a> {
             key.marks.structured = true;
             // A library walks a path or merges a tree by repeating; `counts[a][b] = 1` is a table.
             let is_walked = key.origin.lineage().any(|origin| {
-                origin.step == Derivation::Element
+                matches!(origin.step, Derivation::Element | Derivation::Key)
                     || matches!(origin.step, Derivation::Through(name) if &*name == "split")
             });
             let is_table =
@@ -154,6 +155,14 @@ impl<'a> Interpreter<'a> {
         row: Option<&'static Sink>,
     ) {
         let source = taint.origin.source;
+        let is_closed = |origin: &Origin<'a>| matches!(origin.step, Derivation::Member(name) if self.closed_fields.contains(&name));
+        let verdict = match taint.origin.kind {
+            SourceKind::Remote if taint.origin.lineage().any(is_closed) => {
+                verdict.max(Verdict::Doubtful("its route restricts it"))
+            }
+            _ => verdict,
+        };
+        let entry = self.stack.first().map(Closure::key);
         // A harmless flow is kept only to show, later, which protection a change took away.
         let matters = verdict != Verdict::Harmless || taint.protection.is_some();
         if matters
@@ -165,6 +174,7 @@ impl<'a> Interpreter<'a> {
                     taint.origin.token,
                     source.span,
                     &source.unit.path,
+                    entry.filter(|entry| self.suspects.contains(entry)),
                 )),
             )
         {
@@ -173,6 +183,7 @@ impl<'a> Interpreter<'a> {
                 verdict,
                 sink,
                 sink_name,
+                entry,
                 taint,
                 fix: row.map_or(&[], |row| &row.fix),
                 unless: row.map_or(&[], |row| &row.unless),
@@ -314,6 +325,13 @@ fn judge(class: Class, taint: &Taint<'_>) -> Verdict {
     };
     let verdict = by_checks.max(in_context(class, taint));
     let before = taint.before.as_deref().unwrap_or_default();
+    // What is kept on a request is mostly the server's own, such as the signed-in user.
+    if matches!(taint.origin.container, Some(Container::Request)) {
+        return match verdict {
+            Verdict::Flaw => Verdict::Latent,
+            _ => Verdict::Harmless,
+        };
+    }
     match (taint.origin.kind, class) {
         (SourceKind::Remote | SourceKind::Error, _) | (_, Class::Code) => verdict,
         (

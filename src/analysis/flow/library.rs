@@ -311,23 +311,32 @@ impl<'a> Interpreter<'a> {
                 _ => Derivation::Through(call.name),
             };
             let taint = self.source(source, id, Some(call), call.site);
-            self.fill(target, vec![taint.derive(step, hash(call.site.span), call.site)]);
+            self.fill(
+                target,
+                vec![taint.derive(step, hash(call.site.span), call.site)],
+            );
         }
     }
 
     fn apply_guard(&mut self, row: &spec::Guard, call: &mut Call<'a>) {
-        let mut taints: Vec<_> = self
-            .pick_values(&row.subject, call)
-            .iter()
-            .flat_map(Value::deep_taints)
-            .collect();
+        let subjects = self.pick_values(&row.subject, call);
+        let mut taints: Vec<_> = subjects.iter().flat_map(Value::deep_taints).collect();
         taints.retain(|taint| row.requires != Some(Mark::Normalised) || taint.marks.normalised);
         let safety = Safety::proving(row.clears);
-        let facts = if row.requires.is_some() {
+        let mut facts = if row.requires.is_some() {
             self.facts_of_originals(&taints, safety, call.site)
         } else {
             self.facts(&taints, safety, call.site)
         };
+        // `isInteger(Number(text))` is about the text.
+        let numbers = subjects
+            .iter()
+            .filter(|subject| subject.kind == Kind::Number);
+        facts.extend(
+            numbers
+                .filter_map(|number| number.proof.as_ref())
+                .flat_map(|proof| &proof.if_true),
+        );
         let proof = match row.on {
             Passing::Return => return self.state.learn(&facts),
             Passing::True => Proof {

@@ -143,8 +143,17 @@ impl<'a> Interpreter<'a> {
             .from
             .and_then(|storage| self.container(storage, call, site));
         let name = self.library().last_name(id);
-        let origin = Origin::new(source.kind, name, hash((id, container)), site, self.at.function);
-        let mut taint = Taint::from(Origin { container, ..origin });
+        let origin = Origin::new(
+            source.kind,
+            name,
+            hash((id, container)),
+            site,
+            self.at.function,
+        );
+        let mut taint = Taint::from(Origin {
+            container,
+            ..origin
+        });
         let possible = match source.kind {
             SourceKind::Error => Class::ErrorExposure.into(),
             _ => source.only.unwrap_or(Classes::ALL) - source.except,
@@ -216,7 +225,8 @@ impl<'a> Interpreter<'a> {
         } else {
             self.library().member(&self.types_of(&object), name)
         };
-        if types.is_empty() && self.at.unit.traits().prototypes {
+        let is_any_key = types.is_empty() && self.at.unit.traits().prototypes;
+        if is_any_key {
             types = self.library().step(&object.types, Segment::Element);
         }
         if let Some(cell) = object.field(&name).filter(|_| is_keyed) {
@@ -286,7 +296,19 @@ impl<'a> Interpreter<'a> {
         }
         data.flags.clone_from(&object.flags);
         data.add_taints(taints);
-        self.typed(data, &types, site)
+        let value = self.typed(data, &types, site);
+        // `request[]` is one source for every key that middleware may add.
+        match value.taints.as_slice() {
+            [kept]
+                if is_any_key
+                    && kept.origin.container.is_some()
+                    && kept.origin.parent.is_none() =>
+            {
+                let taint = kept.derive(Derivation::Member(name), 0, site);
+                value.edit(|data| data.taints = vec![taint])
+            }
+            _ => value,
+        }
     }
 
     /// A declared field of an object that is input as a whole.

@@ -10,12 +10,14 @@ mod calls;
 mod classes;
 mod collections;
 mod conditions;
+mod constraints;
 mod context;
 mod elements;
 mod entries;
 mod expressions;
 mod functions;
 mod guards;
+mod iteration;
 mod joining;
 mod judge;
 mod library;
@@ -27,7 +29,9 @@ mod operators;
 mod parameters;
 mod patterns;
 mod probe;
+mod registration;
 mod roots;
+mod routes;
 mod safety;
 mod slots;
 mod state;
@@ -36,6 +40,7 @@ mod storage;
 mod strings;
 mod table;
 mod taint;
+mod target;
 mod types;
 mod unknown;
 mod value;
@@ -45,13 +50,16 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use judge::Verdict;
+pub use names::dotted;
 pub use observed::{Flow, Misuse, Observed, Route, Write};
 pub use taint::{Note, Taint};
+pub use target::{Closure, FunctionKey};
 
 use self::classes::ClassInfo;
+use self::iteration::{Collected, Iterated};
 use self::state::{FrameId, Scope, State};
 use self::statements::Exits;
-use self::value::{Closure, Value};
+use self::value::Value;
 use super::ir::{ClassId, ExprId, FuncId, Module, Span, Symbol, TypeRef};
 use super::project::{Side, Site, Unit};
 use super::spec::Library;
@@ -110,6 +118,8 @@ enum Question {
     Global(Symbol),
     Expr(ExprId),
     Member(ExprId, Symbol),
+    /// What the framework injects for this marker of a parameter.
+    Dependency(ExprId),
     Type(ExprId),
     Field(ClassId, Symbol),
     /// What a method leaves in its object.
@@ -130,13 +140,21 @@ pub struct Interpreter<'a> {
     /// By unit. `None` while being worked out, and where there is no such thing.
     answers: FxHashMap<(u32, Question), Option<Value<'a>>>,
     classes: FxHashMap<(u32, ClassId), Rc<ClassInfo<'a>>>,
-    names_used: FxHashMap<(u32, FuncId), Rc<[Symbol]>>,
+    names_used: FxHashMap<FunctionKey, Rc<[Symbol]>>,
     /// The root's functions that have been analysed in their own right.
     analysed: FxHashSet<FuncId>,
     left_out: FxHashSet<FuncId>,
-
     /// The handlers that have run, with the call that registered each.
-    registered: FxHashSet<(u32, FuncId, Span)>,
+    registered: FxHashSet<(FunctionKey, Span)>,
+    /// The handlers whose routes are followed in full.
+    suspects: FxHashSet<FunctionKey>,
+    /// The paths on which the running middleware has called `next`.
+    proceeding: State<'a>,
+    /// The fields of the request in which the running handler's route admits no free text.
+    closed_fields: Vec<Symbol>,
+    /// The input in the elements that the open loops have taken.
+    iterated: Vec<Iterated<'a>>,
+    collected: Option<Collected<'a>>,
     /// The results of the library calls that are running their callbacks.
     resolutions: Vec<Option<Value<'a>>>,
     /// How many questions are open. Nothing is reported while answering one.
@@ -153,7 +171,6 @@ pub struct Interpreter<'a> {
     steps: u64,
     /// The step at which calls stop being run in place.
     calls_end: u64,
-
     /// The files that the root has included, whose functions and classes it sees.
     included: Vec<&'a Unit>,
     /// How many files are being included in one another.
@@ -177,8 +194,12 @@ impl<'a> Interpreter<'a> {
             analysed: FxHashSet::default(),
             left_out: FxHashSet::default(),
             is_probing: false,
-
             registered: FxHashSet::default(),
+            suspects: FxHashSet::default(),
+            proceeding: State::dead(),
+            closed_fields: Vec::new(),
+            iterated: Vec::new(),
+            collected: None,
             resolutions: Vec::new(),
             asking: 0,
             summarising: 0,

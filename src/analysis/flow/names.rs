@@ -7,7 +7,7 @@ use crate::analysis::ir::{Export, Expr, ExprId, FunctionKind, Import, Literal, S
 use crate::analysis::lower::{Sharing, Tree, folder_of, join_path};
 use crate::analysis::project::{Declared, Site, Unit};
 use crate::analysis::spec::PathId;
-use crate::analysis::words::is_test_path;
+use crate::test_paths::is_test_path;
 
 /// How many files are tried for a name that several seem to declare.
 const MOST_CANDIDATES: usize = 6;
@@ -303,6 +303,10 @@ impl<'a> Interpreter<'a> {
             .filter(|import| import.local.is_none())
             .find_map(|import| {
                 let module = self.namespace(unit, import.module);
+                // A row for any member of a package does not show that this name is one.
+                if unit.library.has_only_as_any_member(&module.types, name) {
+                    return None;
+                }
                 let member = self.member(&module, name, self.site(Default::default()));
                 let is_guess = member.types.is_empty()
                     && matches!(member.kind, Kind::Static | Kind::Unknown)
@@ -417,7 +421,7 @@ impl<'a> Interpreter<'a> {
     }
 }
 
-pub(super) fn dotted(module: Symbol, name: Symbol) -> Symbol {
+pub fn dotted(module: Symbol, name: Symbol) -> Symbol {
     let dot = if module.is_empty() || module.ends_with('.') {
         ""
     } else {

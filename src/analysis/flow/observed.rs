@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::judge::Verdict;
 use super::taint::Taint;
+use super::target::{Closure, FunctionKey};
 use crate::analysis::class::{Class, Classes};
 use crate::analysis::ir::{FuncId, Span, Symbol};
 use crate::analysis::project::{Site, Unit};
@@ -22,6 +23,10 @@ pub struct Observed<'a> {
     pub protections: Vec<(Site<'a>, ProtectionKind)>,
     /// The file's functions that handle requests.
     pub handlers: FxHashSet<FuncId>,
+    /// The handlers that middleware or a route in another file may protect.
+    pub unsettled: Vec<Closure<'a>>,
+    /// The suspects that a route was seen to lead to.
+    pub reached: FxHashSet<FunctionKey>,
     /// The other files whose code it uses.
     pub uses: BTreeSet<&'a str>,
     /// Why the file could not be analysed to its end.
@@ -46,6 +51,8 @@ pub struct Flow<'a> {
     pub verdict: Verdict,
     pub sink: Site<'a>,
     pub sink_name: Symbol,
+    /// The function that was being analysed.
+    pub entry: Option<FunctionKey>,
     pub taint: Taint<'a>,
     pub fix: &'static [Fix],
     /// The conditions under which its sink is harmless.
@@ -69,7 +76,6 @@ pub struct Misuse<'a> {
     /// It is a flaw only where it protects something.
     pub protective: bool,
     pub is_lead: bool,
-
     pub fix: &'static [Fix],
 }
 

@@ -1,23 +1,35 @@
 //! What a handler's parameters hold, by their annotations, their types and the route's path.
 
-use super::Interpreter;
 use super::entries::Handler;
 use super::safety::Safety;
 use super::taint::{Origin, Taint, hash};
 use super::value::{Closure, Data, Kind, Target, Value};
+use super::{Activation, Interpreter, Question};
 use crate::analysis::class::{Class, Classes};
-use crate::analysis::ir::{Expr, ExprId, FuncId, Param, Symbol};
+use crate::analysis::ir::{Expr, ExprId, FuncId, FunctionKind, Param, Symbol};
 use crate::analysis::project::{Site, Unit};
 use crate::analysis::spec::{Binding, Row, SourceKind};
 use crate::analysis::words::{has_word, is_among};
 
 impl<'a> Interpreter<'a> {
-    pub(super) fn entry_param(
+    pub(super) fn entry_params(
+        &mut self,
+        closure: &Closure<'a>,
+        handler: &Handler<'a>,
+    ) -> Vec<Value<'a>> {
+        let declared = self.declared_params(closure).into_iter().flatten();
+        let params = declared.enumerate();
+        params
+            .map(|(position, declared)| self.entry_param(closure, position, declared, handler))
+            .collect()
+    }
+
+    fn entry_param(
         &mut self,
         closure: &Closure<'a>,
         position: usize,
         declared: Value<'a>,
-        handler: &Handler,
+        handler: &Handler<'a>,
     ) -> Value<'a> {
         let param = &closure.function().params[position];
         let entries = &handler.entries;
@@ -70,6 +82,9 @@ impl<'a> Interpreter<'a> {
             return declared;
         };
 
+        if let Binding::Dependency = binding {
+            return self.dependency(param, declared, handler);
+        }
         let traits = closure.unit.traits();
         let is_enforced = traits.types_enforced || entries.iter().any(|entry| entry.typed);
         let is_input = !matches!(binding, Binding::Typed(_) | Binding::Declared);
@@ -100,6 +115,45 @@ impl<'a> Interpreter<'a> {
         } else {
             value
         }
+    }
+
+    /// What the function or class that a parameter's marker names makes of the request. Its own
+    /// parameters are filled as the handler's are.
+    fn dependency(
+        &mut self,
+        param: &'a Param,
+        declared: Value<'a>,
+        handler: &Handler<'a>,
+    ) -> Value<'a> {
+        let unit = self.at.unit;
+        let mut markers = param.decorators.iter().copied().chain(param.default);
+        let Some(marker) = markers.find(|&marker| matches!(unit.module[marker], Expr::Call { .. }))
+        else {
+            return declared;
+        };
+        let (_, call) = self.prepare_call(marker);
+        let named = call.args.first().map_or(&declared, |arg| &arg.value);
+        let provided = self.answer(unit, Question::Dependency(marker), |this| {
+            let closure = match named.targets.first()? {
+                Target::Function(closure) => closure.clone(),
+                Target::Class(class) | Target::Instance(class) => {
+                    let mut methods = class.methods();
+                    methods.find(|method| method.function().kind == FunctionKind::Constructor)?
+                }
+                _ => return None,
+            };
+            let closure = this.with_receiver(&closure);
+            let around = Activation::new(closure.unit, this.fresh_id());
+            let (params, _) = this.within(around, |this| this.entry_params(&closure, handler));
+            let result = this.activate(&closure, params.into_iter().map(Some).collect(), None);
+            match closure.function().kind {
+                FunctionKind::Constructor => closure.this,
+                _ => Some(result),
+            }
+        });
+        provided
+            .filter(Value::has_request_input)
+            .unwrap_or(declared)
     }
 
     fn by_annotation(
@@ -156,7 +210,7 @@ impl<'a> Interpreter<'a> {
             function,
         ));
         match binding {
-            Binding::Declared => return declared,
+            Binding::Declared | Binding::Dependency => return declared,
             Binding::Typed(path) if path == "<error>" => return self.error(site),
             Binding::Typed(path) => {
                 let types = self

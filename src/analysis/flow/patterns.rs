@@ -105,8 +105,8 @@ impl<'a> Interpreter<'a> {
         };
         match pattern.text.as_deref().and_then(Regex::parse) {
             Some(regex) => {
-                let inside = Safety::lacking(Chars::matching(|special| !regex.may_match(special)))
-                    .with(Safety::proving(Safety::TEXT));
+                let inside =
+                    Safety::lacking(Chars::outside(&regex)).with(Safety::proving(Safety::TEXT));
                 groups
                     .iter_mut()
                     .for_each(|group| group.checked = group.checked.with(inside));

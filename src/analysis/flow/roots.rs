@@ -2,16 +2,19 @@
 
 use rustc_hash::FxHashSet;
 
+use super::constraints::closed_by_path;
 use super::entries::Handler;
 use super::observed::Observed;
 use super::state::State;
 use super::taint::{Origin, Taint, hash};
+use super::target::FunctionKey;
 use super::value::{ClassRef, Closure, Kind, Value};
 use super::{Activation, Interpreter, module_frame};
 use crate::analysis::ir::{FuncId, FunctionKind, Symbol, symbol};
 use crate::analysis::project::{Site, Unit};
 use crate::analysis::spec::SourceKind;
-use crate::analysis::words::{is_test_path, starts_with_word};
+use crate::analysis::words::starts_with_word;
+use crate::test_paths::is_test_path;
 
 impl<'a> Interpreter<'a> {
     /// The bodies of the functions in `left_out` run only when another calls them.
@@ -46,6 +49,16 @@ impl<'a> Interpreter<'a> {
         std::mem::take(&mut self.observed)
     }
 
+    /// The same, following the middleware and schemas of the routes that lead to `suspects`.
+    pub fn analyse_routes(
+        mut self,
+        suspects: FxHashSet<FunctionKey>,
+        left_out: FxHashSet<FuncId>,
+    ) -> Observed<'a> {
+        self.suspects = suspects;
+        self.analyse(self.root, left_out)
+    }
+
     pub(super) fn start(&mut self, unit: &'a Unit) {
         self.root = unit;
         self.at = Activation::new(unit, module_frame(unit));
@@ -54,7 +67,6 @@ impl<'a> Interpreter<'a> {
         self.analysed.clear();
         self.registered.clear();
         self.included.clear();
-
         self.steps = 0;
     }
 
@@ -84,7 +96,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Runs a function as if the outside world had called it. The current path is left as it was.
-    pub(super) fn analyse_function(&mut self, closure: &Closure<'a>, mut handler: Handler) {
+    pub(super) fn analyse_function(&mut self, closure: &Closure<'a>, mut handler: Handler<'a>) {
         let is_own = closure.unit == self.root;
         if is_own {
             self.analysed.insert(closure.id);
@@ -94,6 +106,7 @@ impl<'a> Interpreter<'a> {
             self.state = State::default();
         }
         let stack = std::mem::take(&mut self.stack);
+        let closed_fields = std::mem::take(&mut self.closed_fields);
         let saved = (self.looping, self.distrusts_constants, self.calls_end);
         (self.looping, self.distrusts_constants) = (0, false);
 
@@ -104,7 +117,11 @@ impl<'a> Interpreter<'a> {
             ..Activation::new(closure.unit, self.fresh_id())
         };
         self.within(around, |this| {
+            let is_registered = !handler.entries.is_empty();
             this.entries_of(closure, &mut handler);
+            this.closed_fields = std::mem::take(&mut handler.closed_fields);
+            this.closed_fields
+                .extend(handler.path.iter().flat_map(|path| closed_by_path(path)));
             if handler
                 .path
                 .as_ref()
@@ -123,6 +140,15 @@ impl<'a> Interpreter<'a> {
             }
             let closure = this.with_receiver(closure);
             let params = this.outside_params(&closure, &handler);
+            let is_routed_elsewhere = !is_registered
+                && handler.entries.iter().all(|entry| entry.path.is_none())
+                && !closure.unit.traits().implicit_this;
+            if is_routed_elsewhere && this.observed.handlers.contains(&closure.id) {
+                this.observed
+                    .unsettled
+                    .push(Closure::plain(closure.unit, closure.id));
+            }
+            this.run_middleware(&handler, &params);
             this.activate(
                 &closure,
                 params,
@@ -131,7 +157,7 @@ impl<'a> Interpreter<'a> {
         });
 
         (self.looping, self.distrusts_constants, self.calls_end) = saved;
-        (self.state, self.stack) = (state, stack);
+        (self.state, self.stack, self.closed_fields) = (state, stack, closed_fields);
     }
 
     pub(super) fn with_receiver(&mut self, closure: &Closure<'a>) -> Closure<'a> {
@@ -151,16 +177,9 @@ impl<'a> Interpreter<'a> {
     fn outside_params(
         &mut self,
         closure: &Closure<'a>,
-        handler: &Handler,
+        handler: &Handler<'a>,
     ) -> Vec<Option<Value<'a>>> {
-        let declared = self
-            .declared_params(closure)
-            .into_iter()
-            .flatten()
-            .enumerate();
-        let mut params: Vec<_> = declared
-            .map(|(position, declared)| self.entry_param(closure, position, declared, handler))
-            .collect();
+        let mut params = self.entry_params(closure, handler);
         let is_handler = !handler.entries.is_empty()
             || params
                 .iter()

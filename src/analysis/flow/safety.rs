@@ -4,6 +4,7 @@ use std::ops::{BitAnd, BitOr};
 
 use crate::analysis::class::{Class, Classes};
 use crate::analysis::project::Site;
+use crate::analysis::regex::Regex;
 
 /// The characters that matter to some class of flaw.
 pub const SPECIAL: &str = "'\"`\\<>&;|$(){}[]*+/.:@% \n_";
@@ -15,6 +16,7 @@ pub struct Chars(u32);
 impl Chars {
     pub const NONE: Self = Self(0);
     pub const ALL: Self = Self(u32::MAX);
+    pub const LETTERS: Self = Self(1 << 27);
     pub const DOT_DOT: Self = Self(1 << 28);
     pub const LEADING_SLASH: Self = Self(1 << 29);
     pub const LEADING_SLASHES: Self = Self(1 << 30);
@@ -34,6 +36,19 @@ impl Chars {
                 .map(|(bit, _)| 1 << bit)
                 .sum(),
         )
+    }
+
+    /// What no match of the pattern holds.
+    pub fn outside(regex: &Regex) -> Self {
+        let has_letters = ('a'..='z')
+            .chain('A'..='Z')
+            .any(|letter| regex.may_match(letter));
+        let letters = if has_letters {
+            Self::NONE
+        } else {
+            Self::LETTERS
+        };
+        Self::matching(|special| !regex.may_match(special)) | letters
     }
 
     pub fn has(self, all: Self) -> bool {
@@ -121,6 +136,10 @@ impl Safety {
             .filter(|(needed, _)| absent.has(Chars::of(needed)))
         {
             safety.proved |= Classes::of(classes);
+        }
+        // Arithmetic can name nothing, unless it can build names from lists or strings.
+        if absent.has(Chars::LETTERS | Chars::of("['\"`$")) {
+            safety.proved |= Class::Code;
         }
         if absent.has(Chars::of(".")) {
             safety.absent = absent | Chars::DOT_DOT;

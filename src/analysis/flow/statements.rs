@@ -1,11 +1,12 @@
 //! Running statements: branches split the state, and their ends join it again.
 
 use super::Interpreter;
+use super::iteration::of_every;
+use super::safety::Safety;
 use super::state::State;
-use super::taint::{Origin, Note, Taint, hash};
+use super::taint::{Note, Origin, Taint, hash};
 use super::value::{Data, Kind, Value};
 use crate::analysis::class::{Class, Classes};
-use crate::analysis::flow::safety::Safety;
 use crate::analysis::ir::{Case, Catch, ExprId, Literal, Stmt, Symbol, TypeRef, symbol};
 use crate::analysis::project::{Site, last_name};
 use crate::analysis::spec::{PathId, SourceKind};
@@ -174,6 +175,7 @@ impl<'a> Interpreter<'a> {
             continued: State::dead(),
         });
         let mut done = State::dead();
+        let (outer, mut checked) = (self.iterated.len(), Vec::new());
         for round in 1..=LOOP_ROUNDS {
             let mut start = self.state.clone();
             let value = test.map_or_else(Value::unknown, |test| self.eval(test));
@@ -187,6 +189,10 @@ impl<'a> Interpreter<'a> {
             self.state.join(continued);
             self.run(step);
             let end = self.state.leave();
+            if round == 1 {
+                checked = of_every(&self.iterated[outer..], end.facts());
+            }
+            self.iterated.truncate(outer);
             let (ran, has_news) = (!end.dead, start.widen(end));
             if !has_news || round == LOOP_ROUNDS || self.distrusts_constants {
                 if ran && (has_news || !done.dead) {
@@ -196,7 +202,9 @@ impl<'a> Interpreter<'a> {
             }
             self.state = start;
         }
+        // A loop that ran to its end has put every element through its checks.
         self.state = done;
+        self.state.learn(&checked);
         self.end_exits();
         self.looping -= 1;
         self.distrusts_constants = distrusted;

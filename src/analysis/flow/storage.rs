@@ -1,4 +1,4 @@
-//! What a request leaves in the session or a database, and where stored data was read from.
+//! What code leaves on the request, in the session or in a database, and where stored data was read from.
 //! `compare::second_order` joins the two halves.
 
 use super::Interpreter;
@@ -25,6 +25,7 @@ impl<'a> Interpreter<'a> {
         site: Site<'a>,
     ) -> Option<Container> {
         match storage {
+            Storage::Request => Some(Container::Request),
             Storage::Session => Some(Container::Session),
             Storage::Statement => self.state.statement.map(Container::Rows),
             Storage::Records => call
@@ -51,7 +52,9 @@ impl<'a> Interpreter<'a> {
             let spliced = Value::tainted(vec![taint.clone()]);
             self.write(statement.written_at(offset), &spliced, call.site);
         }
-        let values = call.args[position + 1..].iter().map(|arg| arg.value.clone());
+        let values = call.args[position + 1..]
+            .iter()
+            .map(|arg| arg.value.clone());
         self.bind(&statement, values.collect(), call.site);
     }
 
@@ -134,9 +137,8 @@ impl<'a> Interpreter<'a> {
             return;
         };
         for taint in &object.taints {
-            let Some(container @ (Container::Session | Container::Records(_))) =
-                taint.origin.container
-            else {
+            let container = taint.origin.container;
+            let Some(container) = container.filter(|it| !matches!(it, Container::Rows(_))) else {
                 continue;
             };
             if taint.origin.place().is_none() {

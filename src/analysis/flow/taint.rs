@@ -37,6 +37,7 @@ pub enum Derivation {
     /// A field or key of its parent; for a source, its name.
     Member(Symbol),
     Element,
+    Key,
     /// What a function made of its parent.
     Through(Symbol),
 }
@@ -64,6 +65,13 @@ impl<'a> Origin<'a> {
     /// Itself, then each piece that it is derived from.
     pub fn lineage(&self) -> impl Iterator<Item = &Origin<'a>> {
         std::iter::successors(Some(self), |origin| origin.parent.as_deref())
+    }
+
+    /// The token that stands for every element, or every key, of its parent, if it is one of those.
+    pub fn siblings(&self) -> Option<u64> {
+        let parent = self.parent.as_ref()?;
+        matches!(self.step, Derivation::Element | Derivation::Key)
+            .then(|| hash((parent.token, self.step)))
     }
 
     /// The source's name, then each field or key that was taken from it.
@@ -107,7 +115,6 @@ pub enum Note {
     Passed(Symbol),
     Returned(Symbol),
     Stored(Place),
-    /// A later request reads what was stored.
     ReadBack,
 }
 
@@ -261,7 +268,7 @@ impl<'a> Taint<'a> {
             && self
                 .origin
                 .lineage()
-                .any(|origin| origin.token == fact.token)
+                .any(|origin| origin.token == fact.token || origin.siblings() == Some(fact.token))
     }
 
     pub fn learn(&mut self, facts: &[Fact<'a>]) {

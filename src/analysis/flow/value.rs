@@ -8,10 +8,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::safety::Proof;
-use super::state::Scope;
 use super::taint::{self, Taint};
-use crate::analysis::ir::{ClassId, FuncId, Function, Literal, Symbol};
-use crate::analysis::project::{Site, Unit};
+pub use super::target::{ClassRef, Closure, Target};
+use crate::analysis::ir::{Literal, Symbol};
+use crate::analysis::project::Site;
 use crate::analysis::spec::{PathId, SourceKind};
 
 pub const MOST_CONSTANTS: usize = 8;
@@ -37,61 +37,6 @@ pub enum Kind {
     Object,
     /// A module, class or function of a library, reached by name alone.
     Static,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub struct ClassRef<'a> {
-    pub unit: &'a Unit,
-    pub id: ClassId,
-}
-
-#[derive(Clone)]
-pub struct Closure<'a> {
-    pub unit: &'a Unit,
-    pub id: FuncId,
-    pub scope: Option<Rc<Scope<'a>>>,
-    pub this: Option<Value<'a>>,
-}
-
-impl<'a> Closure<'a> {
-    pub fn plain(unit: &'a Unit, id: FuncId) -> Self {
-        Self {
-            unit,
-            id,
-            scope: None,
-            this: None,
-        }
-    }
-
-    pub fn function(&self) -> &'a Function {
-        &self.unit.module[self.id]
-    }
-
-    pub fn site(&self) -> Site<'a> {
-        Site {
-            unit: self.unit,
-            span: self.function().span,
-        }
-    }
-}
-
-impl PartialEq for Closure<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        self.unit == other.unit && self.id == other.id
-    }
-}
-
-/// The project's own code that a value stands for.
-#[derive(Clone, PartialEq)]
-pub enum Target<'a> {
-    Function(Closure<'a>),
-    Class(ClassRef<'a>),
-    Instance(ClassRef<'a>),
-    /// A dotted name as a unit imports it, not looked for until a member is needed.
-    Namespace(&'a Unit, Symbol),
-    Module(&'a Unit),
-    /// Adds its argument to the result of the call that is running its function.
-    Resolve(usize),
 }
 
 #[derive(Clone, Default)]

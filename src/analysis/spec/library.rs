@@ -315,6 +315,13 @@ impl Library {
         self.step(types, Segment::Member(name))
     }
 
+    /// Whether nothing but a `*` leads from `types` to this member.
+    pub fn has_only_as_any_member(&self, types: &[PathId], name: Symbol) -> bool {
+        let is_any = |&id: &PathId| matches!(self.node(id).parent, Some((_, Segment::AnyMember)));
+        let members = self.own_step(types, Segment::Member(name));
+        !members.is_empty() && members.iter().all(is_any)
+    }
+
     /// The types of a dotted name, such as a module's.
     pub fn resolve(&self, dotted: Symbol) -> Vec<PathId> {
         if !dotted.contains('.') {

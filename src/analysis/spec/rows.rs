@@ -135,6 +135,8 @@ pub enum SourceKind {
 #[derive(Clone, Copy, Deserialize, PartialEq, Eq)]
 #[serde(rename_all = "kebab-case")]
 pub enum Storage {
+    /// What middleware leaves on the request for its handler.
+    Request,
     Session,
     /// The table or collection that the call names.
     Records,
@@ -195,6 +197,8 @@ pub enum Binding {
     Structured,
     /// Input that is one segment of the URL's path.
     Segment,
+    /// What the function that its annotation names returns for the request.
+    Dependency,
     Typed(String),
 }
 
@@ -205,6 +209,7 @@ impl From<String> for Binding {
             "input" => Self::Input,
             "structured" => Self::Structured,
             "segment" => Self::Segment,
+            "dependency" => Self::Dependency,
             _ => Self::Typed(text),
         }
     }
@@ -364,6 +369,8 @@ pub enum Op {
     Values,
     Entries,
     Enumerate,
+    All,
+    Any,
     Conform,
     Call,
     Bind,
@@ -411,6 +418,8 @@ pub enum CallbackResult {
     Value,
     List,
     Test,
+    Every,
+    None,
     Kept,
 }
 

@@ -111,7 +111,14 @@ impl<'t> Statement<'t> {
         let aliased = alias.and_then(|alias| {
             let at = (from + 1..self.0.len()).find(|&at| self.0[at].text == alias.text)?;
             let before = self.0[..at].iter().rfind(|token| !token.is("as"))?;
-            Some(if before.is("from join ,") { alias } else { before }.name())
+            Some(
+                if before.is("from join ,") {
+                    alias
+                } else {
+                    before
+                }
+                .name(),
+            )
         });
         let column = Some(column.name()).filter(|name| *name != "*");
         Some(Place::in_table(
@@ -123,11 +130,13 @@ impl<'t> Statement<'t> {
     /// The column that receives, unchanged, the value at this offset of the text.
     pub fn written_at(&self, offset: usize) -> Option<Place> {
         let holds = |value: &[Token<'_>]| {
-            let is_computed = value.windows(2).any(|pair| pair[1].is("(") && !pair[0].is("%"));
+            let is_computed = value
+                .windows(2)
+                .any(|pair| pair[1].is("(") && !pair[0].is("%"));
             !is_computed
-                && value.iter().any(|token| {
-                    (token.start..token.start + token.text.len()).contains(&offset)
-                })
+                && value
+                    .iter()
+                    .any(|token| (token.start..token.start + token.text.len()).contains(&offset))
         };
         let named = self.keyword("into update").filter(|_| self.writes())? + 1;
         let table = self.table_at(named)?;
@@ -162,7 +171,11 @@ impl<'t> Statement<'t> {
                 let number = position.checked_add(1)?.to_string();
                 followed()
                     .find(|(token, rest)| token.is("$ :") && is_followed_by(rest, &number))
-                    .or_else(|| followed().filter(|(token, _)| token.is("? %")).nth(position))
+                    .or_else(|| {
+                        followed()
+                            .filter(|(token, _)| token.is("? %"))
+                            .nth(position)
+                    })
             }
             Err(_) => {
                 let name = parameter.trim_start_matches([':', '@', '$']);
@@ -180,7 +193,9 @@ mod tests {
     use super::*;
 
     fn name(place: Option<Place>) -> String {
-        place.map_or_else(String::new, |place| format!("{}.{}", place.table, place.key))
+        place.map_or_else(String::new, |place| {
+            format!("{}.{}", place.table().unwrap(), place.key)
+        })
     }
 
     #[test]
@@ -205,13 +220,25 @@ mod tests {
             (insert, "0", "post.title"),
             (insert, "1", ""),
             (insert, "2", "post.body"),
-            ("UPDATE posts SET body = $2 WHERE slug = $1", "1", "post.body"),
+            (
+                "UPDATE posts SET body = $2 WHERE slug = $1",
+                "1",
+                "post.body",
+            ),
             ("UPDATE posts SET body = $2 WHERE slug = $1", "0", ""),
-            ("update posts set a = :a, body = :text", ":text", "post.body"),
+            (
+                "update posts set a = :a, body = :text",
+                ":text",
+                "post.body",
+            ),
             ("insert into posts values (%(a)s, %(b)s)", "b", "post.1"),
         ] {
             let statement = Statement::parse(query).unwrap();
-            assert_eq!(name(statement.bound_to(parameter)), column, "{query} {parameter}");
+            assert_eq!(
+                name(statement.bound_to(parameter)),
+                column,
+                "{query} {parameter}"
+            );
         }
     }
 

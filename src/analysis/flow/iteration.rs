@@ -1,0 +1,127 @@
+//! What a check of each element shows of the whole: `all(…)`, `every(…)`, and a loop that leaves at
+//! the first element that fails.
+
+use super::Interpreter;
+use super::safety::{Fact, Proof};
+use super::taint::{Derivation, Taint};
+use super::value::{Kind, Value};
+use crate::analysis::project::Site;
+
+/// The input in an element that a loop or a callback was given.
+#[derive(Clone)]
+pub(super) struct Iterated<'a> {
+    taint: Taint<'a>,
+    /// The elements are all that there is of its parent, unlike the keys of a map.
+    makes_up_parent: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Quantifier {
+    Every,
+    Any,
+    None,
+}
+
+/// The latest test that a comprehension made of its elements.
+pub(super) struct Collected<'a> {
+    site: Site<'a>,
+    proof: Proof<'a>,
+    elements: Vec<Iterated<'a>>,
+}
+
+impl<'a> Interpreter<'a> {
+    pub(super) fn iterated(&self, element: &Value<'a>) -> Vec<Iterated<'a>> {
+        let of = |taint: &Taint<'a>| {
+            // Where iterating yields keys, input of unknown shape may be a map.
+            let parent = taint.origin.parent.as_ref();
+            let may_be_key = self.at.unit.traits().iterates_keys
+                && element.kind != Kind::Text
+                && (taint.marks.structured || parent.is_some_and(|parent| parent.parent.is_none()));
+            Iterated {
+                taint: taint.clone(),
+                makes_up_parent: taint.origin.step == Derivation::Element && !may_be_key,
+            }
+        };
+        element.taints.iter().map(of).collect()
+    }
+
+    /// `element`, which the innermost loop now works on.
+    pub(super) fn taken_by_loop(&mut self, element: Value<'a>) -> Value<'a> {
+        if self.looping > 0 {
+            self.iterated.extend(self.iterated(&element));
+        }
+        element
+    }
+
+    /// Keeps what a test that a comprehension adds to its list shows, for an `all` or `any` around it.
+    pub(super) fn note_collected(&mut self, test: &Value<'a>, site: Site<'a>) {
+        if self.looping > 0 && test.proof.is_some() {
+            self.collected = Some(Collected {
+                site,
+                proof: self.proof_of(test, site),
+                elements: self.iterated.clone(),
+            });
+        }
+    }
+
+    /// The result of `all(…)` or `any(…)` at `site`.
+    pub(super) fn quantify_collected(
+        &mut self,
+        quantifier: Quantifier,
+        site: Site<'a>,
+    ) -> Value<'a> {
+        match self
+            .collected
+            .take()
+            .filter(|test| site.contains(test.site))
+        {
+            Some(test) => quantify(quantifier, test.proof, &test.elements),
+            None => Value::of_kind(Kind::Boolean),
+        }
+    }
+}
+
+/// Whether every, any or none of the `elements` passes the test that shows `proof`.
+pub(super) fn quantify<'a>(
+    quantifier: Quantifier,
+    mut proof: Proof<'a>,
+    elements: &[Iterated<'a>],
+) -> Value<'a> {
+    let of_each = match quantifier {
+        Quantifier::Every => &mut proof.if_true,
+        Quantifier::Any | Quantifier::None => &mut proof.if_false,
+    };
+    of_each.extend(of_every(elements, of_each));
+    Value::test(match quantifier {
+        Quantifier::None => proof.negated(),
+        _ => proof,
+    })
+}
+
+/// The facts that hold of the collection, when `facts` hold of whichever element was taken.
+pub(super) fn of_every<'a>(elements: &[Iterated<'a>], facts: &[Fact<'a>]) -> Vec<Fact<'a>> {
+    let mut general = Vec::new();
+    for Iterated {
+        taint,
+        makes_up_parent,
+    } in elements
+    {
+        let origin = &taint.origin;
+        let Some(fact) = facts.iter().find(|fact| fact.token == origin.token) else {
+            continue;
+        };
+        let parent = origin.parent.as_ref().filter(|_| *makes_up_parent);
+        let tokens = [
+            Some(origin.token),
+            origin.siblings(),
+            parent.map(|parent| parent.token),
+        ];
+        general.extend(
+            tokens
+                .into_iter()
+                .flatten()
+                .map(|token| Fact { token, ..*fact }),
+        );
+    }
+    general
+}

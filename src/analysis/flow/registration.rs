@@ -1,0 +1,152 @@
+//! Running the handlers that a call registers.
+//!
+//! A route's middleware and schemas are costly to follow and can only rule flaws out. So they are
+//! followed on a second look, and only for the handlers in `Interpreter::suspects`.
+
+use super::Interpreter;
+use super::calls::{Argument, Call};
+use super::constraints::closed_by_schema;
+use super::entries::Handler;
+use super::state::State;
+use super::value::{Closure, Kind, Target, Value};
+use crate::analysis::ir::{ArgKind, Expr, Symbol};
+use crate::analysis::spec::Entry;
+use crate::analysis::words::{has_word, starts_with_word};
+
+impl<'a> Interpreter<'a> {
+    pub(super) fn register(&mut self, entry: &'static Entry, call: &mut Call<'a>) {
+        if self.asking > 0 {
+            return;
+        }
+        let closures = self.registered_functions(entry, call);
+        if call.args.len() > 1 || !closures.is_empty() {
+            call.result = call.result.take().map(|result| match result.id {
+                0 => self.identified(result),
+                _ => result,
+            });
+            self.add_route(entry, call, closures.last());
+        }
+        let has_middleware = call.args.len() > 2 || entry.handler.is_some();
+        for closure in &closures {
+            let is_suspect = self.suspects.contains(&closure.key());
+            // A handler in another file is analysed with that file, unless only this call shows it to be one.
+            let is_known = !is_suspect
+                && closure.unit != self.root
+                && closure.scope.is_none()
+                && self.is_recognised(closure);
+            if is_known
+                || !self.fits(entry, closure, &[])
+                || !self.registered.insert((closure.key(), call.site.span))
+            {
+                continue;
+            }
+            let mut handler = Handler {
+                entries: vec![entry],
+                path: self.route_path(entry, call),
+                is_validated: names_validator(call),
+                ..Handler::default()
+            };
+            if is_suspect {
+                self.observed.reached.insert(closure.key());
+                self.add_checks(call, closure, &mut handler);
+            } else if has_middleware {
+                self.observed
+                    .unsettled
+                    .push(Closure::plain(closure.unit, closure.id));
+            }
+            self.analyse_function(closure, handler);
+        }
+    }
+
+    fn registered_functions(&mut self, entry: &Entry, call: &Call<'a>) -> Vec<Closure<'a>> {
+        let values = match &entry.handler {
+            Some(slot) => self.pick_values(slot, call),
+            None => Vec::from_iter(call.positional().last().map(|arg| arg.value.clone())),
+        };
+        let functions = values
+            .into_iter()
+            .map(|value| self.callable(value, call.site));
+        functions.flat_map(|value| functions_in(&value)).collect()
+    }
+
+    fn is_recognised(&mut self, closure: &Closure<'a>) -> bool {
+        let params = self.declared_params(closure);
+        params
+            .iter()
+            .flatten()
+            .any(|param| self.library().holds_input(&param.types))
+            || self.is_handler(closure)
+    }
+
+    /// What the registration's other arguments check before `closure` runs.
+    fn add_checks(&mut self, call: &Call<'a>, closure: &Closure<'a>, handler: &mut Handler<'a>) {
+        for argument in &call.args {
+            let functions = functions_in(&argument.value).into_iter();
+            handler
+                .middleware
+                .extend(functions.filter(|other| other != closure));
+            closed_by_schema(&argument.value, &mut handler.closed_fields);
+            for schema in self.given_to_factory(argument) {
+                closed_by_schema(&schema, &mut handler.closed_fields);
+            }
+        }
+    }
+
+    /// The `schema` of `validate(schema)`.
+    fn given_to_factory(&mut self, argument: &Argument<'a>) -> Vec<Value<'a>> {
+        let module = self.module();
+        let Some(Expr::Call { args, .. }) = argument.expr.map(|expr| &module[expr]) else {
+            return Vec::new();
+        };
+        let plain = args.iter().filter(|arg| arg.kind == ArgKind::Positional);
+        plain.map(|arg| self.eval(arg.value)).collect()
+    }
+
+    /// Goes on along the paths on which each piece of middleware calls `next`.
+    pub(super) fn run_middleware(&mut self, handler: &Handler<'a>, params: &[Option<Value<'a>>]) {
+        let bindings = handler
+            .entries
+            .first()
+            .map_or(&[][..], |entry| &entry.params);
+        for closure in handler.middleware.iter().filter(|_| !bindings.is_empty()) {
+            let site = closure.site();
+            let mut args = Vec::new();
+            for (position, binding) in bindings.iter().enumerate() {
+                args.push(params.get(position).cloned().flatten().unwrap_or_else(|| {
+                    self.bound_to(binding, Value::unknown(), Symbol::default(), site, None)
+                }));
+            }
+            args.push(Value::target(Target::Next));
+            let start = self.state.clone();
+            self.proceeding = State::dead();
+            if self.can_run(closure) {
+                self.run_in_place(
+                    closure,
+                    &Call::with_args(site, closure.function().name, args),
+                );
+            }
+            let proceeding = self.proceeding.leave();
+            self.state = if proceeding.dead { start } else { proceeding };
+        }
+    }
+}
+
+fn functions_in<'a>(value: &Value<'a>) -> Vec<Closure<'a>> {
+    let values = std::iter::once(value).chain(value.children());
+    values.flat_map(|value| value.closures()).cloned().collect()
+}
+
+fn names_validator(call: &Call<'_>) -> bool {
+    let middleware = call
+        .args
+        .iter()
+        .filter(|arg| arg.value.kind != Kind::Text || arg.value.has_library_type());
+    let mut heads = middleware.filter_map(|arg| {
+        let code = call.site.unit.code_of(arg.expr?);
+        code.split("=>").next()?.split("function").next()
+    });
+    heads.any(|code| {
+        has_word(code, "valid* celebrate schema")
+            || starts_with_word(code, "check body param query") && code.contains("('")
+    })
+}
