@@ -20,7 +20,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 pub use outline::{FunctionSpan, Outline, outline};
-pub use words::is_test_path;
 
 use crate::change::Change;
 use crate::report::{Finding, Step};
@@ -73,6 +72,9 @@ pub enum Analysed {
 
 /// Analyses the files of `change` that are to be reviewed or checked locally.
 pub fn analyse(change: &Change, options: &Options) -> Outcome {
+    if !change.files.iter().any(|file| lower::is_read(&file.path)) {
+        return Outcome::default();
+    }
     let project = project::Project::new(change, options);
     crate::threads::run(|| compare::review(&project))
 }

@@ -40,9 +40,9 @@ pub fn outline(path: &str, text: &Text) -> Option<Outline> {
 fn read(language: &Language, path: &str, text: &Text) -> Option<Outline> {
     let tree = lower::parse(
         language,
-        path,
+        lower::extension(path),
         text.as_str(),
-        Some(workers::backstop(text.as_str().len())),
+        workers::backstop(text.as_str().len()),
     )?;
     let module = lower::lower(language, &tree, text.as_str());
     let mut outline = Outline {

@@ -102,6 +102,36 @@ pub fn affected(
     (found, all_names)
 }
 
+/// The files that render a template which may now print more of its variables unescaped.
+pub fn renderers(project: &Project<'_>) -> BTreeSet<String> {
+    let (head, base) = (project.side(Version::Head), project.side(Version::Base));
+    let is_worse = |file: &&ChangedFile| {
+        let exposures = || Some((head.exposure(&file.path)?, base.exposure(file.base_path())?));
+        let is_edited = file.base.is_some() && !file.hunks.is_empty() && !is_test_path(&file.path);
+        is_edited && exposures().is_some_and(|(now, before)| now.may_exceed(&before))
+    };
+    let templates: Vec<_> = project
+        .change
+        .files
+        .iter()
+        .filter(is_worse)
+        .map(|file| file.path.clone())
+        .collect();
+    let mut bytes_left = MOST_PARSED_BYTES;
+    let is_affordable = |path: &String| {
+        let left = project
+            .change
+            .head
+            .size(path)
+            .and_then(|size| bytes_left.checked_sub(size));
+        left.map(|left| bytes_left = left).is_some()
+    };
+    head.renderers(templates)
+        .into_iter()
+        .filter(is_affordable)
+        .collect()
+}
+
 fn top_folder(unit: &Unit) -> &str {
     unit.path.split_once('/').map_or("", |(folder, _)| folder)
 }

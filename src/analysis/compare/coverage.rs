@@ -5,15 +5,18 @@ use std::collections::BTreeSet;
 use super::flaw::Analysis;
 use crate::analysis::Analysed;
 use crate::analysis::ir::GapKind;
-use crate::analysis::lower::{Language, MAX_NESTING};
-use crate::analysis::project::{Failure, Project, Version};
+use crate::analysis::lower::template::{Dialect, is_component, is_markup, script_spans};
+use crate::analysis::lower::{MAX_NESTING, is_read};
+use crate::analysis::project::{Failure, Project, Unit, Version};
 use crate::change::ChangedFile;
 
 pub const FAULT: &str =
     "the analysis met an internal fault, which is past its limits; please report it with the file";
+const ONLY_SCRIPTS: &str =
+    "its scripts were analysed, but its markup is in no dialect that the analysis reads";
 
 pub fn of(project: &Project<'_>, file: &ChangedFile, analysis: Option<&Analysis<'_>>) -> Analysed {
-    if Language::of(&file.path).is_none() {
+    if !is_read(&file.path) {
         return Analysed::Unsupported;
     }
     if file.head.is_none() {
@@ -23,8 +26,12 @@ pub fn of(project: &Project<'_>, file: &ChangedFile, analysis: Option<&Analysis<
     if let Some(reason) = analysis.and_then(|analysis| analysis.stopped.as_deref()) {
         return over(reason);
     }
-    let unit = match project.side(Version::Head).load(&file.path) {
-        Ok(unit) => unit,
+    let side = project.side(Version::Head);
+    let (unit, tags) = match side
+        .load(&file.path)
+        .and_then(|unit| Ok((unit, side.own_tags(unit).transpose()?)))
+    {
+        Ok(units) => units,
         Err(Failure::TooSlow) => {
             return over(project.lateness().unwrap_or(
                 "parsing passed its time limit; mend the file's syntax, split it or exclude it",
@@ -33,7 +40,10 @@ pub fn of(project: &Project<'_>, file: &ChangedFile, analysis: Option<&Analysis<
         Err(Failure::Fault | Failure::Unreadable) => return over(FAULT),
     };
     let mut missed = BTreeSet::new();
-    for &(span, kind) in &unit.module.gaps {
+    for &(span, kind) in std::iter::once(unit)
+        .chain(tags)
+        .flat_map(|unit| &unit.module.gaps)
+    {
         let lines = unit.lines(span);
         let added = file
             .hunks
@@ -55,11 +65,34 @@ pub fn of(project: &Project<'_>, file: &ChangedFile, analysis: Option<&Analysis<
         }
         missed.extend(changed);
     }
-    match missed.first() {
-        Some(first) => Analysed::Partly {
-            reason: format!("syntax error at line {first}"),
+    let mut reason = missed
+        .first()
+        .map(|first| format!("syntax error at line {first}"));
+    if is_plain_page(unit) {
+        let scripts = script_spans(&unit.path, unit.text.as_str());
+        if scripts.is_empty() {
+            return Analysed::Unsupported;
+        }
+        let read: BTreeSet<_> = scripts
+            .into_iter()
+            .flat_map(|script| unit.lines(script))
+            .collect();
+        let added = file.hunks.iter().flat_map(|hunk| hunk.added.clone());
+        missed.extend(added.filter(|line| !read.contains(line)));
+        reason = reason.or_else(|| missed.first().map(|_| ONLY_SCRIPTS.to_owned()));
+    }
+    match reason {
+        Some(reason) => Analysed::Partly {
+            reason,
             missed_lines: missed.into_iter().collect(),
         },
         None => Analysed::Whole,
     }
+}
+
+/// Whether it is HTML with no tags of a known dialect. It may have those of another.
+fn is_plain_page(unit: &Unit) -> bool {
+    is_markup(&unit.path)
+        && !is_component(&unit.path)
+        && Dialect::of(&unit.path, unit.text.as_str()).is_none()
 }

@@ -21,7 +21,7 @@ use self::findings::{Writer, flagged_lines};
 use self::flaw::{Analysis, Flaw};
 use self::focus::Focus;
 use super::flow::{Interpreter, Verdict};
-use super::lower::Language;
+use super::lower;
 use super::project::{Project, Side, Version};
 use super::spec::SourceKind;
 use super::{Outcome, workers};
@@ -47,7 +47,7 @@ pub fn review<'a>(project: &'a Project<'a>) -> Outcome {
     let code: Vec<_> = files
         .iter()
         .copied()
-        .filter(|file| Language::of(&file.path).is_some())
+        .filter(|file| lower::is_read(&file.path))
         .collect();
     let has_base =
         code.iter().any(|file| file.base.is_some()) || !project.change.base.list("").is_empty();
@@ -68,6 +68,7 @@ pub fn review<'a>(project: &'a Project<'a>) -> Outcome {
         focus
             .whole
             .extend(sources.filter(|path| !head.contains_key(*path)).cloned());
+        focus.whole.extend(callers::renderers(project));
         let is_due = |path: &&String| head.get(*path).is_none_or(|analysis| analysis.is_partial);
         let again: Vec<_> = affected
             .union(&focus.whole)
@@ -173,10 +174,17 @@ fn analyse_file<'a>(
             .get_or_insert_with(|| Interpreter::new(side, unit))
             .analyse(unit, left_out.clone());
         routing::settle(side, unit, &mut observed, &left_out);
-        Analysis {
+        let mut analysis = Analysis {
             is_partial,
             ..Analysis::of(side, unit, observed)
+        };
+        if let Some(inner) = side.embedded(unit) {
+            let observed = Interpreter::new(side, inner).analyse_embedded(inner);
+            let more = Analysis::of(side, inner, observed);
+            analysis.flaws.extend(more.flaws);
+            analysis.stopped = analysis.stopped.or(more.stopped);
         }
+        analysis
     });
     Some(analysis.unwrap_or_else(|| {
         *interpreter = None;

@@ -2,7 +2,7 @@
 
 use super::Interpreter;
 use super::calls::{Argument, Call};
-use super::value::{Closure, Value};
+use super::value::{Closure, Kind, Value};
 use crate::analysis::ir::{Expr, ExprId, FunctionKind, Part, Symbol, symbol};
 use crate::analysis::spec::{Entry, PathId, Paths, Row};
 
@@ -156,7 +156,8 @@ impl<'a> Interpreter<'a> {
             .at
             .responds_to
             .and_then(|path| self.library().named(&path))
-            .filter(|_| value.is_tainted())
+            // A constant, or an object with a flag, may name the template to render.
+            .filter(|_| value.is_tainted() || value.kind == Kind::Text || value.has_library_type())
         {
             let response = Argument::of(self.state.settled(value), Some(expr));
             let mut call = Call {

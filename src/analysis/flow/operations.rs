@@ -1,5 +1,7 @@
 //! The operations that the engine works out itself, whatever each language calls them.
 
+mod render;
+
 use super::calls::{Argument, Call};
 use super::taint::Note;
 use super::value::{Kind, Target, Value, extend_once};
@@ -23,7 +25,7 @@ impl<'a> Interpreter<'a> {
                 let picked = self.pick(slot, call);
                 let is_needed = picked.is_empty()
                     && position + 1 < row.args.len()
-                    && !matches!(row.op, Op::Slice | Op::Get | Op::Regex);
+                    && !matches!(row.op, Op::Slice | Op::Get | Op::Regex | Op::Expose);
                 operands.extend(if is_needed {
                     vec![Argument::of(Value::unknown(), None)]
                 } else {
@@ -33,6 +35,15 @@ impl<'a> Interpreter<'a> {
         }
         if call.is_guess && !fits_unknown_receiver(row.op, call) {
             return None;
+        }
+        // A slot that a row picks by name is not a variable of that name.
+        if matches!(row.op, Op::Render | Op::Expose) && !row.args.is_empty() {
+            operands.iter_mut().for_each(|operand| operand.name = None);
+        }
+        match row.op {
+            Op::Render => return Some(self.render(row, &operands, call)),
+            Op::Expose => return Some(self.expose(&operands, call)),
+            _ => {}
         }
         let values: Vec<_> = operands
             .iter()

@@ -8,7 +8,7 @@ mod dump;
 mod symbol;
 mod walk;
 
-use std::ops::{Index, Range};
+use std::ops::{Index, IndexMut, Range};
 use std::sync::Arc;
 
 pub use symbol::Symbol;
@@ -23,6 +23,21 @@ pub struct Span {
 }
 
 impl Span {
+    pub fn of(range: Range<usize>) -> Self {
+        Self {
+            start: range.start as u32,
+            end: range.end as u32,
+        }
+    }
+
+    pub fn empty(at: u32) -> Self {
+        Self { start: at, end: at }
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+
     pub fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
@@ -433,6 +448,12 @@ impl Index<ExprId> for Module {
 
     fn index(&self, id: ExprId) -> &Expr {
         &self.exprs[id.0 as usize].0
+    }
+}
+
+impl IndexMut<ExprId> for Module {
+    fn index_mut(&mut self, id: ExprId) -> &mut Expr {
+        &mut self.exprs[id.0 as usize].0
     }
 }
 

@@ -1,6 +1,6 @@
 //! Visiting the parts of expressions and statements without knowing each kind.
 
-use super::{Entry, Expr, ExprId, Module, Stmt};
+use super::{Entry, Expr, ExprId, Module, Span, Stmt};
 
 /// A direct part of an expression or a statement.
 #[derive(Clone, Copy)]
@@ -126,5 +126,58 @@ impl Module {
             }
             pending[first..].reverse();
         }
+    }
+
+    /// Replaces every span, for a module whose code was copied out of another text.
+    pub fn move_spans(&mut self, moved: &impl Fn(Span) -> Span) {
+        let mut spans: Vec<&mut Span> = self.gaps.iter_mut().map(|(span, _)| span).collect();
+        let mut blocks: Vec<&mut [Stmt]> = vec![&mut self.body];
+        for (expr, span) in &mut self.exprs {
+            *span = moved(*span);
+            if let Expr::Sequence(block, _) = expr {
+                blocks.push(block);
+            }
+        }
+        for function in &mut self.functions {
+            spans.push(&mut function.span);
+            spans.extend(function.params.iter_mut().map(|param| &mut param.span));
+            blocks.extend(function.body.as_deref_mut());
+        }
+        for class in &mut self.classes {
+            spans.push(&mut class.span);
+            spans.extend(class.fields.iter_mut().map(|field| &mut field.span));
+        }
+        while let Some(block) = blocks.pop() {
+            for stmt in block {
+                match stmt {
+                    Stmt::If {
+                        then: first,
+                        otherwise: second,
+                        ..
+                    }
+                    | Stmt::Loop {
+                        body: first,
+                        step: second,
+                        ..
+                    } => blocks.extend([&mut first[..], second]),
+                    Stmt::Switch { cases, .. } => {
+                        blocks.extend(cases.iter_mut().map(|case| &mut case.body[..]))
+                    }
+                    Stmt::Try {
+                        body,
+                        catches,
+                        finally,
+                    } => {
+                        blocks.extend([&mut body[..], finally]);
+                        for catch in catches {
+                            spans.push(&mut catch.span);
+                            blocks.push(&mut catch.body);
+                        }
+                    }
+                    _ => {}
+                }
+            }
+        }
+        spans.into_iter().for_each(|span| *span = moved(*span));
     }
 }

@@ -35,14 +35,19 @@ pub struct Builder<'s> {
 /// Reading syntax.
 impl<'s> Builder<'s> {
     pub(super) fn new(source: &'s str) -> Self {
+        Self::resume(source, Module::default())
+    }
+
+    /// Adds to a module whose spans are those of `source`.
+    pub(super) fn resume(source: &'s str, module: Module) -> Self {
         Self {
-            module: Module::default(),
+            temporaries: module.exprs.len() as u32,
+            module,
             source,
             symbols: FxHashMap::default(),
             kinds: Vec::new(),
             fields: FxHashMap::default(),
             depth: 0,
-            temporaries: 0,
         }
     }
 
@@ -112,6 +117,10 @@ impl<'s> Builder<'s> {
         }
         self.depth += 1;
         true
+    }
+
+    pub fn syntax_error(&mut self, at: Span) {
+        self.module.gaps.push((at, GapKind::Syntax));
     }
 
     pub fn leave(&mut self) {

@@ -2,6 +2,7 @@
 //! nothing outside this folder knows a grammar.
 
 mod builder;
+mod excerpt;
 mod go;
 mod java;
 mod javascript;
@@ -9,6 +10,7 @@ mod parse;
 mod php;
 mod python;
 mod signs;
+pub mod template;
 
 use std::sync::Arc;
 
@@ -139,7 +141,15 @@ impl Language {
     }
 }
 
-fn extension(path: &str) -> &str {
+/// Whether the analysis reads the file: as code, or as a page or a template.
+pub fn is_read(path: &str) -> bool {
+    Language::of(path).is_some() || template::is_markup(path)
+}
+
+/// The language of the scripts in a page.
+pub static BROWSER: &Language = &javascript::LANGUAGE;
+
+pub fn extension(path: &str) -> &str {
     path.rsplit_once('.').map_or("", |(_, extension)| extension)
 }
 
@@ -179,7 +189,13 @@ mod tests {
         let path = std::env::var("VETDIFF_DUMP").unwrap();
         let text = std::fs::read_to_string(&path).unwrap();
         let language = Language::of(&path).unwrap();
-        let tree = parse(language, &path, &text, None).unwrap();
+        let tree = parse(
+            language,
+            extension(&path),
+            &text,
+            crate::analysis::workers::backstop(text.len()),
+        )
+        .unwrap();
         if std::env::var_os("VETDIFF_DUMP_SYNTAX").is_some() {
             println!("{}\n", tree.root_node().to_sexp());
         }

@@ -6,24 +6,19 @@ use std::time::Instant;
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-use super::{Builder, Language, extension};
+use super::{Builder, Language};
 use crate::analysis::ir::{GapKind, Module, Span};
 
 /// The syntax tree of `text`, or `None` once `deadline` has passed.
-pub fn parse(
-    language: &Language,
-    path: &str,
-    text: &str,
-    deadline: Option<Instant>,
-) -> Option<Tree> {
+pub fn parse(language: &Language, extension: &str, text: &str, deadline: Instant) -> Option<Tree> {
     let mut parser = Parser::new();
     parser
-        .set_language(&(language.grammar)(&extension(path).to_ascii_lowercase()))
+        .set_language(&(language.grammar)(&extension.to_ascii_lowercase()))
         .ok()?;
     let bytes = readable(text.as_bytes());
-    let mut progress = |_: &ParseState| match deadline {
-        Some(deadline) if Instant::now() >= deadline => ControlFlow::Break(()),
-        _ => ControlFlow::Continue(()),
+    let mut progress = |_: &ParseState| match Instant::now() >= deadline {
+        true => ControlFlow::Break(()),
+        false => ControlFlow::Continue(()),
     };
     let options = ParseOptions::new().progress_callback(&mut progress);
     parser.parse_with_options(

@@ -3,6 +3,7 @@
 //! A file that the change left alone is lowered once and shared by both sides.
 
 mod search;
+mod templates;
 mod unit;
 
 use std::hash::Hash;
@@ -14,8 +15,9 @@ use rustc_hash::FxHashMap;
 pub use search::has_name;
 pub use unit::{Declared, Site, Unit, last_name, root_name};
 
-use super::ir::Symbol;
-use super::lower::{self, Language, Tree, folder_of};
+use super::ir::{Module, Symbol};
+use super::lower::template::{self, Dialect, Escaping};
+use super::lower::{self, LANGUAGES, Language, Tree, folder_of};
 use super::spec::Library;
 use super::{Options, workers};
 use crate::change::{Change, EntryKind, Snapshot, Text};
@@ -58,6 +60,18 @@ pub enum Failure {
     Fault,
 }
 
+/// What of a file is lowered. A page is a template to the server and scripts to the browser.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Layer {
+    /// The code in the language of the file's name, or a page's scripts.
+    Main,
+    /// The scripts that a PHP file prints.
+    PrintedScripts,
+    /// A template's tags. Values keep their library types only within one language, so there is one
+    /// such unit for each language that renders it.
+    Tags(&'static str, Escaping),
+}
+
 type Slot = OnceLock<Result<Unit, Failure>>;
 
 pub struct Project<'c> {
@@ -67,11 +81,12 @@ pub struct Project<'c> {
     pub renames: FxHashMap<&'c str, &'c str>,
     /// Units never move or go, so references to them last as long as the project.
     shelves: Vec<OnceLock<Box<[Slot]>>>,
-    slots: Mutex<FxHashMap<(Version, String), usize>>,
+    slots: Mutex<FxHashMap<(Version, String, Layer), usize>>,
     located: Memo<(Version, &'static str, String, Symbol), Option<Arc<str>>>,
     listed: Memo<(Version, String), Arc<[String]>>,
     texts: Memo<(Version, String), Option<Arc<str>>>,
     searches: search::Searches,
+    templates: templates::Known,
 }
 
 impl<'c> Project<'c> {
@@ -91,6 +106,7 @@ impl<'c> Project<'c> {
             listed: Memo::default(),
             texts: Memo::default(),
             searches: search::Searches::default(),
+            templates: templates::Known::default(),
         }
     }
 
@@ -113,20 +129,47 @@ impl<'c> Project<'c> {
         is_late.then_some("the deadline passed before the analysis ended; raise --deadline")
     }
 
-    fn lower(&self, id: usize, path: &str, text: Arc<Text>) -> Result<Unit, Failure> {
-        let language = Language::of(path).ok_or(Failure::Unreadable)?;
+    fn lower(&self, id: usize, path: &str, layer: Layer, text: Arc<Text>) -> Result<Unit, Failure> {
+        let language = match layer {
+            Layer::Tags(host, _) => LANGUAGES.into_iter().find(|language| language.name == host),
+            Layer::Main if !template::is_markup(path) => Language::of(path),
+            Layer::Main | Layer::PrintedScripts => Some(lower::BROWSER),
+        };
+        let language = language.ok_or(Failure::Unreadable)?;
         let backstop = workers::backstop(text.as_str().len());
         let deadline = self
             .options
             .deadline
             .map_or(backstop, |deadline| deadline.min(backstop));
         let lowered = workers::contain(|| {
-            let tree = lower::parse(language, path, text.as_str(), Some(deadline))?;
-            let module = lower::lower(language, &tree, text.as_str());
+            let module = lower_layer(language, path, layer, text.as_str(), deadline)?;
             let library = Library::load(language, &self.options.extra_specs);
             Some(Unit::new(id as u32, path, text, language, library, module))
         });
         lowered.ok_or(Failure::Fault)?.ok_or(Failure::TooSlow)
+    }
+}
+
+/// `None` once `deadline` has passed.
+fn lower_layer(
+    language: &Language,
+    path: &str,
+    layer: Layer,
+    text: &str,
+    deadline: Instant,
+) -> Option<Module> {
+    let tags = |escaping| template::lower(Dialect::of(path, text)?, text, escaping, deadline);
+    match layer {
+        Layer::Tags(_, escaping) => tags(escaping),
+        Layer::Main if template::is_blade(path) => tags(Escaping::On),
+        Layer::Main if !template::is_markup(path) => {
+            let tree = lower::parse(language, lower::extension(path), text, deadline)?;
+            Some(lower::lower(language, &tree, text))
+        }
+        Layer::PrintedScripts if !template::is_blade(path) => {
+            template::lower_printed_scripts(text, deadline)
+        }
+        Layer::Main | Layer::PrintedScripts => template::lower_page_scripts(path, text, deadline),
     }
 }
 
@@ -150,6 +193,10 @@ impl<'a> Side<'a> {
     }
 
     pub fn load(self, path: &str) -> Result<&'a Unit, Failure> {
+        self.load_layer(path, Layer::Main)
+    }
+
+    fn load_layer(self, path: &str, layer: Layer) -> Result<&'a Unit, Failure> {
         let project = self.project;
         let changed = match self.version {
             Version::Base => project
@@ -168,7 +215,7 @@ impl<'a> Side<'a> {
         let mut slots = project.slots.lock().unwrap_or_else(PoisonError::into_inner);
         let next = slots.len();
         let index = *slots
-            .entry((owner.version, path.to_owned()))
+            .entry((owner.version, path.to_owned(), layer))
             .or_insert(next);
         drop(slots);
         let shelf = project.shelves.get(index / SHELF).ok_or(Failure::Fault)?;
@@ -184,6 +231,7 @@ impl<'a> Side<'a> {
             project.lower(
                 index,
                 path,
+                layer,
                 changed.or_else(unchanged).ok_or(Failure::Unreadable)?,
             )
         });

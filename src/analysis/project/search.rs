@@ -14,7 +14,7 @@ use crate::analysis::words::{is_among, is_test_path};
 use crate::change::{EntryKind, Text};
 
 /// How many files a search for callers reads.
-const MOST_SEARCHED: usize = 5000;
+pub(super) const MOST_SEARCHED: usize = 5000;
 /// How many files count as near one.
 const MOST_NEAR: usize = 300;
 /// How many files are read for the global functions and classes that they declare.
@@ -22,7 +22,7 @@ const MOST_INDEXED: usize = 1500;
 const OTHER_PEOPLES_FOLDERS: &str =
     "node_modules vendor third_party site-packages bower_components dist target .*";
 
-type Paths = Arc<[String]>;
+pub(super) type Paths = Arc<[String]>;
 type Declarations = Arc<FxHashMap<String, Vec<String>>>;
 
 #[derive(Default)]
@@ -36,7 +36,21 @@ pub(super) struct Searches {
 impl<'a> Side<'a> {
     /// Up to `most` files of the language, from `folder` outwards, without tests.
     fn nearest(self, language: &'static Language, folder: &str, most: usize) -> Paths {
-        let key = (self.version, language.name, folder.to_owned(), most);
+        self.nearest_of(
+            (language.name, &|path| is_source(language, path)),
+            folder,
+            most,
+        )
+    }
+
+    /// The same for the files of a kind, which is a name and a test of their paths.
+    pub(super) fn nearest_of(
+        self,
+        (kind, is_wanted): (&'static str, &dyn Fn(&str) -> bool),
+        folder: &str,
+        most: usize,
+    ) -> Paths {
+        let key = (self.version, kind, folder.to_owned(), most);
         self.project.searches.nearest.get(key, || {
             let mut files = Vec::new();
             let mut searched = None;
@@ -51,7 +65,7 @@ impl<'a> Side<'a> {
                     for (name, kind) in self.snapshot().list(&folder) {
                         let path = join(&folder, &name);
                         match kind {
-                            EntryKind::File if is_source(language, &path) => files.push(path),
+                            EntryKind::File if is_wanted(&path) => files.push(path),
                             EntryKind::Folder
                                 if Some(path.as_str()) != searched
                                     && !is_among(&name, OTHER_PEOPLES_FOLDERS) =>
@@ -69,7 +83,7 @@ impl<'a> Side<'a> {
         })
     }
 
-    fn scan<T>(self, path: &str, look: impl FnOnce(&str) -> T) -> Option<T> {
+    pub(super) fn scan<T>(self, path: &str, look: impl FnOnce(&str) -> T) -> Option<T> {
         let bytes = self.snapshot().bytes(path)?;
         Some(match str::from_utf8(&bytes) {
             Ok(text) if !bytes.iter().take(4).any(|&byte| byte == 0) => look(text),
@@ -181,7 +195,7 @@ impl<'a> Side<'a> {
     }
 }
 
-fn join(folder: &str, name: &str) -> String {
+pub(super) fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() {
         name.to_owned()
     } else {

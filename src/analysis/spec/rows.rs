@@ -376,6 +376,7 @@ pub enum Op {
     Bind,
     Include,
     Render,
+    Expose,
 }
 
 #[derive(Deserialize)]

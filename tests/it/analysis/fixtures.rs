@@ -87,4 +87,6 @@ macro_rules! fixture_tests {
     )*};
 }
 
-fixture_tests!(engine, python, javascript, typescript, java, go, php);
+fixture_tests!(
+    engine, python, javascript, typescript, java, go, php, templates
+);

@@ -5,6 +5,7 @@ mod fixtures;
 mod invariance;
 mod limits;
 mod second_order;
+mod templates;
 
 use crate::support::{Run, TestRepo};
 

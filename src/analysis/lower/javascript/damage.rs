@@ -41,7 +41,13 @@ mod tests {
     use crate::analysis::lower::{lower, parse};
 
     fn has_gap(text: &str) -> bool {
-        let tree = parse(&LANGUAGE, "a.tsx", text, None).unwrap();
+        let tree = parse(
+            &LANGUAGE,
+            "tsx",
+            text,
+            crate::analysis::workers::backstop(text.len()),
+        )
+        .unwrap();
         !lower(&LANGUAGE, &tree, text).gaps.is_empty()
     }
 

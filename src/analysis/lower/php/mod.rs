@@ -14,9 +14,8 @@ mod strings;
 use rustc_hash::FxHashMap;
 use tree_sitter::Node;
 
-use super::{Builder, Language, Sharing, Traits, parse};
+use super::{Builder, Language, Sharing, Traits};
 use crate::analysis::ir::{Span, Symbol};
-use crate::analysis::workers;
 
 pub static LANGUAGE: Language = Language {
     name: "php",
@@ -71,8 +70,6 @@ fn lower(b: &mut Builder<'_>, root: Node<'_>) {
         start: 0,
         ..root.into()
     });
-    let template = with_raw_echoes(source, root);
-    let root = template.as_ref().map_or(root, |tree| tree.root_node());
     let mut lowering = Lowering {
         b,
         source,
@@ -81,13 +78,4 @@ fn lower(b: &mut Builder<'_>, root: Node<'_>) {
         unread: FxHashMap::default(),
     };
     lowering.b.module.body = lowering.block(Some(root));
-}
-
-/// A Blade template's `{!! a !!}` is `<?= a ;?>`. Both have the same length, so the tree of the
-/// rewritten text fits the original.
-fn with_raw_echoes(source: &str, root: Node<'_>) -> Option<tree_sitter::Tree> {
-    let is_template = root.named_child(0)?.kind() == "text" && source.contains("{!!");
-    let rewritten = is_template.then(|| source.replace("{!!", "<?=").replace("!!}", ";?>"))?;
-    let deadline = workers::backstop(source.len());
-    parse(&LANGUAGE, "", &rewritten, Some(deadline)).filter(|tree| !tree.root_node().has_error())
 }

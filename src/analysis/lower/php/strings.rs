@@ -83,15 +83,11 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// Whether the statement follows `<?=` or `{!!`.
+    /// Whether the statement follows `<?=`.
     pub(super) fn is_short_echo(&self, statement: Node<'_>) -> bool {
         self.source
             .get(..statement.start_byte())
-            .is_some_and(|before| {
-                ["<?=", "{!!"]
-                    .iter()
-                    .any(|tag| before.trim_end().ends_with(tag))
-            })
+            .is_some_and(|before| before.trim_end().ends_with("<?="))
     }
 
     /// Whether a file's own code adds markup to a variable that it never reads, and so leaves it for

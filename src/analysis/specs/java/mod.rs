@@ -19,4 +19,5 @@ pub const FILES: &[(&str, &str)] = embed![
     "templates",
     "jwt",
     "commons",
+    "views",
 ];

@@ -21,4 +21,5 @@ pub const FILES: &[(&str, &str)] = embed![
     "templates",
     "uploads",
     "validators",
+    "views",
 ];

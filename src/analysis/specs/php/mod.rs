@@ -12,4 +12,5 @@ pub const FILES: &[(&str, &str)] = embed![
     "symfony",
     "wordpress",
     "frameworks",
+    "views",
 ];

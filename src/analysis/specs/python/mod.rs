@@ -18,4 +18,5 @@ pub const FILES: &[(&str, &str)] = embed![
     "fastapi",
     "aiohttp",
     "tornado",
+    "views",
 ];

@@ -1,0 +1,305 @@
+//! Finding a template by the name that code gives it, and the code that names a template.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use memchr::memmem;
+use rayon::prelude::*;
+
+use super::search::{MOST_SEARCHED, Paths, join};
+use super::{Failure, Layer, Memo, Side, Unit, Version};
+use crate::analysis::lower::template::{Dialect, Escaping, Exposure, is_blade, is_markup};
+use crate::analysis::lower::{self, Language, Tree, folder_of, folders_above, join_path};
+use crate::analysis::words::{has_word, is_among, is_test_path};
+
+/// The folders that frameworks look for templates in.
+const ROOTS: &str =
+    "templates template views view jinja2 partials pages jsp jsps webapp web webcontent web-inf";
+/// The folders on the way from a project's own to those.
+const ON_THE_WAY: &str = "src main resources app server lib";
+const MOST_ROOT_DEPTH: usize = 5;
+/// The endings that an engine adds to a name.
+const ENDINGS: [&str; 16] = [
+    "",
+    ".blade.php",
+    ".ejs",
+    ".pug",
+    ".hbs",
+    ".handlebars",
+    ".njk",
+    ".mustache",
+    ".jade",
+    ".swig",
+    ".twig",
+    ".html.twig",
+    ".jsp",
+    ".peb",
+    ".html",
+    ".php",
+];
+/// The files in which an application sets its engine up.
+const SETUP_FILES: &str =
+    "app application server index main init bootstrap config* express view* templat* twig nunjucks";
+/// How many templates may lie between a changed one and the code that renders it.
+const MOST_INCLUDES: usize = 4;
+
+#[derive(Default)]
+pub(super) struct Known {
+    roots: Memo<(Version, String), Paths>,
+    located: Memo<(Version, String, String), Option<Arc<str>>>,
+    escaping: Memo<(Version, String), Escaping>,
+}
+
+impl<'a> Side<'a> {
+    /// The template that `from`, which is code or another template, calls `name`.
+    pub fn template(self, from: &Unit, name: &str) -> Option<&'a Unit> {
+        let key = (self.version, from.path.clone(), name.to_owned());
+        let path = self
+            .project
+            .templates
+            .located
+            .get(key, || self.locate_template(from, name))?;
+        if Language::of(&path).is_some() {
+            return self
+                .unit(&path)
+                .filter(|unit| unit.language.name == from.language.name);
+        }
+        let dialect = Dialect::of(&path, self.snapshot().read(&path)?.as_str())?;
+        let host = dialect
+            .hosts
+            .iter()
+            .find(|host| host.name == from.language.name)?;
+        self.tags(&path, dialect, host).ok()
+    }
+
+    fn tags(self, path: &str, dialect: &Dialect, host: &Language) -> Result<&'a Unit, Failure> {
+        self.load_layer(path, Layer::Tags(host.name, self.escaping(path, dialect)))
+    }
+
+    /// The tags of a page, whose scripts are `unit`, as they are without any code that renders it.
+    pub fn own_tags(self, unit: &Unit) -> Option<Result<&'a Unit, Failure>> {
+        let dialect =
+            Dialect::of(&unit.path, unit.text.as_str()).filter(|_| is_markup(&unit.path))?;
+        Some(self.tags(&unit.path, dialect, dialect.hosts[0]))
+    }
+
+    /// What else of the file is analysed in its own right: the scripts that PHP prints, or the tags of
+    /// a template that reads the request itself.
+    pub fn embedded(self, unit: &Unit) -> Option<&'a Unit> {
+        let text = unit.text.as_str();
+        if unit.language.name == "php" {
+            let mut ends = text.match_indices("</script");
+            let has_script = ends.any(|(at, _)| !text[..at].ends_with('>'));
+            return has_script.then(|| self.load_layer(&unit.path, Layer::PrintedScripts).ok())?;
+        }
+        let dialect = Dialect::of(&unit.path, text)?;
+        dialect
+            .may_read_request(text)
+            .then(|| self.own_tags(unit)?.ok())?
+    }
+
+    fn locate_template(self, from: &Unit, name: &str) -> Option<Arc<str>> {
+        let own = folder_of(&from.path);
+        let dialect = Dialect::of(&from.path, from.text.as_str());
+        let name = name.split('?').next()?;
+        let mut names = vec![name.to_owned()];
+        if from.language.name == "php" && !name.starts_with('.') {
+            names.push(name.replace('.', "/"));
+        }
+        let look_in = |folder: &str| {
+            let stems = names.iter().filter_map(|name| join_path(folder, name));
+            let mut paths = stems.flat_map(|stem| ENDINGS.map(|ending| format!("{stem}{ending}")));
+            paths.find(|path| is_template(path, from.language) && self.is_file(path))
+        };
+        let is_relative =
+            name.starts_with('.') || dialect.is_some_and(|dialect| dialect.includes_relatively);
+        let in_roots = |folder: &str| self.roots(folder).iter().find_map(|root| look_in(root));
+        // Django looks in the folder of each of a project's applications.
+        let in_applications = |folder: &str| {
+            let names = self.list(folder);
+            names
+                .iter()
+                .find_map(|name| look_in(&join(&join(folder, name), "templates")))
+        };
+        (dialect.is_some() && is_relative && !name.starts_with('/'))
+            .then(|| look_in(own))
+            .flatten()
+            .or_else(|| folders_above(&from.path).find_map(in_roots))
+            .or_else(|| dialect.and_then(|_| folders_above(&from.path).find_map(look_in)))
+            .or_else(|| {
+                folders_above(&from.path)
+                    .filter(|_| from.language.name == "python")
+                    .find_map(in_applications)
+            })
+            .map(Arc::from)
+    }
+
+    /// The folders below this one in which templates are usually kept, nearest first.
+    fn roots(self, folder: &str) -> Paths {
+        self.project
+            .templates
+            .roots
+            .get((self.version, folder.to_owned()), || {
+                let (mut roots, mut level) = (Vec::new(), vec![folder.to_owned()]);
+                for _ in 0..MOST_ROOT_DEPTH {
+                    for outer in std::mem::take(&mut level) {
+                        for name in self.list(&outer).iter() {
+                            let is_root = is_among(name, ROOTS);
+                            if is_root || is_among(name, ON_THE_WAY) {
+                                level.push(join(&outer, name));
+                                roots.extend(is_root.then(|| join(&outer, name)));
+                            }
+                        }
+                    }
+                }
+                roots.into()
+            })
+    }
+
+    /// Whether the application around the template has its engine escape outputs.
+    fn escaping(self, path: &str, dialect: &Dialect) -> Escaping {
+        if !dialect.may_leave_unescaped() {
+            return Escaping::On;
+        }
+        let by_folder = |folder: &str| {
+            self.project
+                .templates
+                .escaping
+                .get((self.version, folder.to_owned()), || {
+                    let is_setup = |name: &&String| {
+                        let stem = name.split('.').next().unwrap_or_default().trim_matches('_');
+                        Language::of(name).is_some()
+                            && is_among(stem, SETUP_FILES)
+                            && stem != "views"
+                    };
+                    let names = self.list(folder);
+                    let mut files = names.iter().filter(is_setup).map(|name| join(folder, name));
+                    match files.any(|file| self.scan(&file, turns_escaping_off) == Some(true)) {
+                        true => Escaping::Off,
+                        false => Escaping::On,
+                    }
+                })
+        };
+        let is_off = folders_above(path).any(|folder| by_folder(folder) == Escaping::Off);
+        if is_off { Escaping::Off } else { Escaping::On }
+    }
+
+    /// `None` unless the file is a template.
+    pub fn exposure(self, path: &str) -> Option<Exposure> {
+        let text = (is_markup(path) || is_blade(path)).then(|| self.snapshot().read(path))??;
+        let exposure = |dialect| Exposure::of(dialect, text.as_str(), self.escaping(path, dialect));
+        Some(
+            Dialect::of(path, text.as_str())
+                .map(exposure)
+                .unwrap_or_default(),
+        )
+    }
+
+    /// The code that names one of the templates, or a template that includes one, nearest first.
+    pub fn renderers(self, mut templates: Vec<String>) -> Vec<String> {
+        let is_wanted =
+            |path: &str| lower::is_read(path) && !is_test_path(path) && !path.contains(".min.");
+        let Some(first) = templates.first() else {
+            return Vec::new();
+        };
+        let files = self.nearest_of(("any", &is_wanted), folder_of(first), MOST_SEARCHED);
+        let (mut seen, mut code) = (BTreeSet::from_iter(templates.clone()), Vec::new());
+        let (pages, programs): (Vec<_>, Vec<_>) = files
+            .iter()
+            .partition(|path| is_markup(path) || is_blade(path));
+        let naming = |files: &[&String], templates: &[String]| -> Vec<String> {
+            let names_any = |path: &&&String| {
+                let names = |text: &str| {
+                    templates
+                        .iter()
+                        .any(|template| names_template(path, text, template))
+                };
+                self.project.lateness().is_none() && self.scan(path, names) == Some(true)
+            };
+            files
+                .par_iter()
+                .filter(names_any)
+                .map(|path| (*path).clone())
+                .collect()
+        };
+        for _ in 0..MOST_INCLUDES {
+            templates = naming(&pages, &templates);
+            templates.retain(|path| seen.insert(path.clone()));
+            // It may read the request, and hand that on.
+            code.extend(templates.iter().cloned());
+            if templates.is_empty() {
+                break;
+            }
+        }
+        code.splice(..0, naming(&programs, &Vec::from_iter(seen)));
+        code
+    }
+}
+
+fn is_template(path: &str, host: &Language) -> bool {
+    is_markup(path) || host.name == "php" && path.ends_with(".php")
+}
+
+/// Whether the code turns escaping off for the application's pages, and not for another engine beside them.
+fn turns_escaping_off(code: &str) -> bool {
+    if !code.contains("autoescape") {
+        return false;
+    }
+    let mut in_comment = false;
+    let mut settings = code.lines().map(str::trim).filter_map(|line| {
+        let is_comment = in_comment || line.starts_with(['#', '/', '*']);
+        in_comment = (in_comment || line.starts_with("/*")) && !line.contains("*/");
+        let (before, after) = line.split_once("autoescape").filter(|_| !is_comment)?;
+        let value = after.trim_start_matches(['\'', '"', ' ', ':', '=', '>']);
+        Some(
+            value.starts_with("false")
+                || value.starts_with("False") && before.ends_with("jinja_env."),
+        )
+    });
+    settings.next() == Some(true)
+        && settings.all(|is_off| is_off)
+        && !has_word(code, "mail* email* nodemailer")
+}
+
+/// Whether the text of the file at `path` has a name that the template may go by.
+fn names_template(path: &str, text: &str, template: &str) -> bool {
+    let file = template.rsplit('/').next().unwrap_or(template);
+    let stem = file
+        .split('.')
+        .next()
+        .filter(|stem| !stem.is_empty())
+        .unwrap_or(file);
+    let bare = &template[..template.len() - file.len() + stem.len()];
+    let is_in_path = |c: char| c.is_alphanumeric() || "_-./".contains(c);
+    let (is_page, mut passed) = (is_markup(path), 0);
+    memmem::find_iter(text.as_bytes(), stem).any(|at| {
+        if at < passed {
+            return false;
+        }
+        let before = text[..at].trim_end_matches(is_in_path);
+        let after = text[at..].trim_start_matches(is_in_path);
+        passed = text.len() - after.len();
+        let name = text[before.len()..passed].trim_start_matches(['.', '/']);
+        let lead = before.trim_end_matches(' ');
+        let is_quoted = before.ends_with(['"', '\'', '`']) && !before.ends_with("href=\"");
+        let is_name = is_quoted
+            || is_page
+                && ["include", "extends", "{{>", "~{"]
+                    .iter()
+                    .any(|word| lead.ends_with(word));
+        let ends_with = |whole: &str, name: &str| {
+            let outer = whole
+                .strip_suffix(name)
+                .filter(|outer| outer.is_empty() || outer.ends_with('/'));
+            // A page may name one beside it; code names it from a root.
+            outer.is_some_and(|outer| {
+                is_page
+                    || outer
+                        .rsplit('/')
+                        .nth(1)
+                        .is_none_or(|root| is_among(root, ROOTS))
+            })
+        };
+        is_name && (ends_with(template, name) || ends_with(bare, &name.replace('.', "/")))
+    })
+}
