@@ -68,8 +68,7 @@ impl LlamaServer {
         let relay = Server::start(move |request| {
             let mut body = request.json();
             if body.is_object() {
-                let is_last_chance = body["tools"].is_null() && body["messages"][2].is_object();
-                body["max_tokens"] = if is_last_chance { 240 } else { 40 }.into();
+                body["max_tokens"] = 40.into();
             }
             send(address, &request.method, &request.path, &body).unwrap()
         });
@@ -121,25 +120,29 @@ fn expect_well_formed_report(run: &Run, exchanges: &[[Value; 2]]) {
     assert_eq!(report.coverage.files[0].path, "app.py");
 }
 
+/// The server's grammar decides this much. What follows is the model's, and varies with the prompt.
+#[track_caller]
+fn expect_bound_to_the_schema([request, reply]: &[Value; 2]) {
+    assert_eq!(request["response_format"]["type"], "json_schema");
+    assert_eq!(request.get("tools"), None);
+    let content = reply["choices"][0]["message"]["content"].as_str().unwrap();
+    let compact: String = content.split_whitespace().collect();
+    assert!(compact.starts_with(r#"{"calls":[{"name":""#), "{content}");
+}
+
 #[test]
 #[ignore = "needs llama-server and a model"]
 fn a_template_without_tools_is_bound_to_the_schema_from_the_start() {
     let server = LlamaServer::start(&[]);
     let (run, exchanges) = server.review(&small_change(), &["--max-turns", "1"]);
     run.expect_text("using schema mode");
-    let [request, reply] = &exchanges[0];
-    assert_eq!(request["response_format"]["type"], "json_schema");
-    assert_eq!(request.get("tools"), None);
-
-    let content = reply["choices"][0]["message"]["content"].as_str().unwrap();
-    let compact: String = content.split_whitespace().collect();
-    assert!(compact.starts_with(r#"{"calls":[{"name":""#), "{content}");
+    expect_bound_to_the_schema(&exchanges[0]);
     expect_well_formed_report(&run, &exchanges);
 }
 
 #[test]
 #[ignore = "needs llama-server and a model"]
-fn tools_that_are_dropped_unannounced_end_in_a_call_through_the_schema() {
+fn tools_that_are_dropped_unannounced_give_way_to_the_schema() {
     let server = LlamaServer::start(&[]);
     // With a context size given, the server is not asked about itself.
     let flags = ["--context-tokens", "8192", "--max-turns", "3"];
@@ -148,7 +151,7 @@ fn tools_that_are_dropped_unannounced_end_in_a_call_through_the_schema() {
         .iter()
         .map(|[request, _]| request["tools"].is_array());
     assert_eq!(has_tools.collect::<Vec<_>>(), [true, true, false]);
-    run.expect_text("using schema mode").expect_text(" -> ");
+    expect_bound_to_the_schema(&exchanges[2]);
     expect_well_formed_report(&run, &exchanges);
 }
 
