@@ -5,7 +5,7 @@ use super::action::Action;
 use super::page::Page;
 use super::recall::Recording;
 use super::tools::READING;
-use crate::endpoint::{Conversation, Failure, Reply};
+use crate::endpoint::{Closing, Conversation, Failure, Reply};
 
 /// The side that answers a model's calls: a review or a verification. Its answers depend on the
 /// calls and the code alone, which is what lets memory replay a conversation.
@@ -49,12 +49,18 @@ impl Agent<'_> {
                 return Ending::Overflowed;
             }
             let is_last = turn == max_turns || (turn > 1 && self.room().is_nearly_full(used));
-            if is_last {
-                conversation.say(&format!("This is your last turn. {}", S::CONCLUDE));
-                conversation.withdraw(&READING);
-            } else if conversation.uses_schema() && sitting.recording.is_going_round() {
-                conversation.say(&format!("You made the same calls again. {}", S::CONCLUDE));
-                conversation.withdraw(&READING);
+            let is_stuck = conversation.uses_schema() && sitting.recording.is_going_round();
+            if is_last || is_stuck {
+                let why = if is_last {
+                    "This is your last turn"
+                } else {
+                    "You made the same calls again"
+                };
+                conversation.say(&format!("{why}. {}", S::CONCLUDE));
+                conversation.demand(Closing {
+                    tool: S::CONCLUSION,
+                    withdrawn: &READING,
+                });
             }
 
             self.detail(format!("{label}: turn {turn} of {max_turns}"));

@@ -11,7 +11,7 @@ use super::retry::{Retries, refusal};
 use super::transport::Fault;
 use super::truncation::{self, Count, fewest_tokens};
 use super::wire::{Answer, Echo, Offer, Request, Wire};
-use super::{Call, Endpoint, Failure, Reply, Role, estimate_tokens, schema, text_calls};
+use super::{Call, Closing, Endpoint, Failure, Reply, Role, estimate_tokens, schema, text_calls};
 use crate::progress::Event;
 use crate::report::Usage;
 use crate::words::shortened;
@@ -26,7 +26,7 @@ pub struct Conversation<'a> {
     instructions: String,
     history: History,
     in_schema_mode: bool,
-    withdrawn: &'a [&'a str],
+    closing: Option<Closing>,
     last_count: Option<Count>,
     empty_replies: u32,
 }
@@ -55,7 +55,7 @@ impl<'a> Conversation<'a> {
             instructions: role.instructions.clone(),
             history: History::default(),
             in_schema_mode: false,
-            withdrawn: &[],
+            closing: None,
             last_count: None,
             empty_replies: 0,
         }
@@ -84,10 +84,10 @@ impl<'a> Conversation<'a> {
         }
     }
 
-    /// From now on, leaves these tools out of the response schema. Native tools stay as they are,
-    /// since they are part of the prompt that the server has cached.
-    pub fn withdraw(&mut self, tools: &'a [&'a str]) {
-        self.withdrawn = tools;
+    /// From now on, a response schema admits only a conclusion. Native tools stay as they are, since
+    /// they are part of the prompt that the server has cached.
+    pub fn demand(&mut self, closing: Closing) {
+        self.closing = Some(closing);
     }
 
     pub fn uses_schema(&self) -> bool {
@@ -235,7 +235,7 @@ impl<'a> Conversation<'a> {
             model: self.model,
             instructions: &self.instructions,
             tools: &self.role.tools,
-            withdrawn: self.withdrawn,
+            closing: self.closing,
             history: self.history.entries(),
             offer,
             strict_schema: !self.endpoint.kind().is_self_hosted(),

@@ -9,7 +9,6 @@ mod budget;
 mod client;
 mod conversation;
 mod dialect;
-#[cfg(fuzzing)]
 mod fuzz;
 mod history;
 mod redact;
@@ -32,7 +31,6 @@ use budget::Budget;
 pub use client::{http_client_builder, runtime};
 pub use conversation::Conversation;
 use dialect::Lessons;
-#[cfg(fuzzing)]
 pub use fuzz::read_any_reply;
 use serde_json::Value;
 pub use server::ServerFacts;
@@ -64,6 +62,15 @@ impl Role {
         let line = |tool: &Tool| format!("{} {} {}", tool.name, tool.description, tool.parameters);
         self.tools.iter().map(line).collect::<Vec<_>>().join("\n")
     }
+}
+
+/// How a response schema makes the model conclude.
+#[derive(Clone, Copy)]
+pub struct Closing {
+    /// The reply must end with a call of this tool.
+    pub tool: &'static str,
+    /// These are no longer offered.
+    pub withdrawn: &'static [&'static str],
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -2,12 +2,12 @@
 
 use std::fmt::Write;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::Tool;
+use super::{Closing, Tool};
 
 /// A small model repeats itself for as long as the grammar lets it.
-const MOST_CALLS: usize = 8;
+pub(super) const MOST_CALLS: usize = 8;
 
 /// Strict schemas require every property, so an optional one becomes one that may be null.
 pub(super) fn strict(schema: &Value) -> Value {
@@ -38,39 +38,53 @@ pub(super) fn strict(schema: &Value) -> Value {
     strict_form
 }
 
-/// The schema of a reply that is a list of calls.
-pub(super) fn of_calls<'t>(tools: impl Iterator<Item = &'t Tool>, is_strict: bool) -> Value {
+/// The schema of a reply that is a list of calls. A small model may never think of concluding, so a
+/// closing call is a required member after the list: `{"calls":[…],"finish":{…}}`.
+pub(super) fn of_calls(tools: &[Tool], closing: Option<Closing>, is_strict: bool) -> Value {
+    let withdrawn = closing.map_or(&[][..], |closing| closing.withdrawn);
+    let offered = tools.iter().filter(|tool| !withdrawn.contains(&tool.name));
+    let mut listed: Vec<&Tool> = offered.collect();
+    let is_last = |tool: &&Tool| closing.is_some_and(|closing| closing.tool == tool.name);
+    // When it is the only tool left, the list can hold nothing else.
+    let last = listed.iter().position(is_last).filter(|_| listed.len() > 1);
+    let last = last.map(|index| listed.remove(index));
+
     let call = |tool: &Tool| {
-        let mut arguments = match is_strict {
-            true => strict(&tool.parameters),
-            false => tool.parameters.clone(),
-        };
-        arguments["additionalProperties"] = false.into();
-        // The guide holds the descriptions, since most servers never show a schema to the model.
-        let properties = arguments
-            .get_mut("properties")
-            .and_then(Value::as_object_mut)
-            .into_iter()
-            .flatten();
-        for property in properties.filter_map(|(_, property)| property.as_object_mut()) {
-            property.shift_remove("description");
-        }
-        json!({
-            "type": "object",
-            "properties": {"name": {"type": "string", "enum": [tool.name]}, "arguments": arguments},
-            "required": ["name", "arguments"],
-            "additionalProperties": false,
-        })
+        let name = json!({"type": "string", "enum": [tool.name]});
+        closed_object([("name", name), ("arguments", arguments(tool, is_strict))])
     };
-    let calls: Vec<Value> = tools.map(call).collect();
-    json!({
-        "type": "object",
-        "properties": {"calls": {
-            "type": "array", "minItems": 1, "maxItems": MOST_CALLS, "items": {"anyOf": calls},
-        }},
-        "required": ["calls"],
-        "additionalProperties": false,
-    })
+    let list = json!({
+        "type": "array", "minItems": usize::from(last.is_none()), "maxItems": MOST_CALLS,
+        "items": {"anyOf": listed.into_iter().map(call).collect::<Value>()},
+    });
+    let last = last.map(|tool| (tool.name, arguments(tool, is_strict)));
+    closed_object([("calls", list)].into_iter().chain(last))
+}
+
+fn arguments(tool: &Tool, is_strict: bool) -> Value {
+    let mut arguments = match is_strict {
+        true => strict(&tool.parameters),
+        false => tool.parameters.clone(),
+    };
+    arguments["additionalProperties"] = false.into();
+    // The guide holds the descriptions, since most servers never show a schema to the model.
+    let properties = arguments["properties"]
+        .as_object_mut()
+        .into_iter()
+        .flatten();
+    for property in properties.filter_map(|(_, property)| property.as_object_mut()) {
+        property.shift_remove("description");
+    }
+    arguments
+}
+
+fn closed_object(members: impl IntoIterator<Item = (&'static str, Value)>) -> Value {
+    let members = members
+        .into_iter()
+        .map(|(name, schema)| (name.to_owned(), schema));
+    let properties: Map<String, Value> = members.collect();
+    let names: Vec<&String> = properties.keys().collect();
+    json!({"type": "object", "properties": properties, "required": names, "additionalProperties": false})
 }
 
 /// Tells the model in words what `of_calls` enforces.

@@ -5,6 +5,7 @@
 use serde_json::{Map, Value};
 
 use super::Tool;
+use super::schema::MOST_CALLS;
 use super::wire::RawCall;
 
 /// How chat templates open and close a call.
@@ -28,25 +29,26 @@ pub(super) fn without_thinking(text: &str) -> &str {
 }
 
 /// The calls of a reply that is JSON and nothing else.
-fn listed(text: &str) -> Vec<RawCall> {
-    let text = unfenced(text);
-    match serde_json::from_str::<Value>(text) {
-        Ok(value) => {
-            let list = value
-                .get("calls")
-                .or(value.get("tool_calls"))
-                .unwrap_or(&value);
-            let items = list
-                .as_array()
-                .map_or(std::slice::from_ref(list), Vec::as_slice);
-            items
-                .iter()
-                .map(from_json)
-                .collect::<Option<_>>()
-                .unwrap_or_default()
-        }
-        Err(_) => Vec::new(),
+fn listed(text: &str, tools: &[Tool]) -> Option<Vec<RawCall>> {
+    let value: Value = serde_json::from_str(unfenced(text)).ok()?;
+    let list = value
+        .get("calls")
+        .or(value.get("tool_calls"))
+        .unwrap_or(&value);
+    let items = list
+        .as_array()
+        .map_or(std::slice::from_ref(list), Vec::as_slice);
+    let mut calls: Vec<RawCall> = items.iter().map(from_json).collect::<Option<_>>()?;
+    // The closing call that a schema demands. After a full list, the model may have had more to say.
+    let closing = tools.iter().find(|tool| value[tool.name].is_object());
+    if let Some(tool) = closing.filter(|_| calls.len() < MOST_CALLS) {
+        calls.push(RawCall {
+            name: tool.name.to_owned(),
+            arguments: value[tool.name].clone(),
+            ..RawCall::default()
+        });
     }
+    Some(calls)
 }
 
 /// The whole calls at the start of a list that was cut off.
@@ -72,7 +74,7 @@ fn before_the_cut(text: &str) -> Vec<RawCall> {
 
 /// The calls that a reply spells out. `shown` is every text that the model was given.
 pub(super) fn spelt_out(text: &str, cut_off: bool, tools: &[Tool], shown: &[&str]) -> Vec<RawCall> {
-    let mut calls = listed(text);
+    let mut calls = listed(text, tools).unwrap_or_default();
     if calls.is_empty() && cut_off {
         calls = before_the_cut(text);
     }

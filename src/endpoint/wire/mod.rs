@@ -5,7 +5,7 @@ mod responses;
 
 use serde_json::{Value, json};
 
-use super::{Call, Tool, schema};
+use super::{Call, Closing, Tool, schema};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Wire {
@@ -43,8 +43,7 @@ pub(super) struct Request<'a> {
     pub model: &'a str,
     pub instructions: &'a str,
     pub tools: &'a [Tool],
-    /// Tools that a response schema leaves out.
-    pub withdrawn: &'a [&'a str],
+    pub closing: Option<Closing>,
     pub history: &'a [Entry],
     pub offer: Offer,
     /// Hosted servers enforce only a strict schema. That makes the model write every optional
@@ -145,9 +144,7 @@ fn echoed_arguments(received: &Value, call: &Call) -> Value {
 }
 
 fn named_schema(request: &Request<'_>) -> Value {
-    let tools = request.tools.iter();
-    let offered = tools.filter(|tool| !request.withdrawn.contains(&tool.name));
-    let schema = schema::of_calls(offered, request.strict_schema);
+    let schema = schema::of_calls(request.tools, request.closing, request.strict_schema);
     json!({"name": "calls", "strict": request.strict_schema, "schema": schema})
 }
 

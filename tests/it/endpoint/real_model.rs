@@ -127,7 +127,7 @@ fn expect_bound_to_the_schema([request, reply]: &[Value; 2]) {
     assert_eq!(request.get("tools"), None);
     let content = reply["choices"][0]["message"]["content"].as_str().unwrap();
     let compact: String = content.split_whitespace().collect();
-    assert!(compact.starts_with(r#"{"calls":[{"name":""#), "{content}");
+    assert!(compact.starts_with(r#"{"calls":["#), "{content}");
 }
 
 #[test]

@@ -137,14 +137,30 @@ fn under_a_schema_the_last_turn_and_a_model_that_repeats_itself_can_only_conclud
     let repo = changed(&[("job.rb", HANDLER)]);
     for (turns, requests) in [("2", 2), ("10", 3)] {
         let model = FakeModel::start(|request| match request.tool_names().as_slice() {
-            [report, finish] if report == "report_finding" && finish == "finish" => {
-                Scripted::finish()
+            [only] if only == "report_finding" => {
+                assert_eq!(
+                    request.schema().unwrap()["required"],
+                    json!(["calls", "finish"])
+                );
+                Scripted::text(r#"{"calls": [], "finish": {"summary": "Done."}}"#)
             }
             _ => Scripted::calls(vec![read("job.rb")]),
         });
         let flags = ["--tools", "schema", "--no-memory", "--max-turns", turns];
         review_with(&repo, &model, &flags).expect_code(0);
         assert_eq!(model.requests().len(), requests);
+    }
+}
+
+#[test]
+fn a_demanded_finish_does_not_count_after_a_full_list_of_reports() {
+    let repo = changed(&[("job.rb", HANDLER)]);
+    let call = json!({"name": "report_finding", "arguments": report("job.rb", FLAW).1});
+    for (reports, status) in [(7, "complete"), (8, "incomplete")] {
+        let reply = json!({"calls": vec![&call; reports], "finish": {"summary": "Done."}});
+        let model = FakeModel::replying(vec![Scripted::text(&reply.to_string())]);
+        let flags = ["--tools", "schema", "--no-memory", "--max-turns", "1"];
+        assert_eq!(review_with(&repo, &model, &flags).json()["status"], status);
     }
 }
 
