@@ -1,7 +1,7 @@
 //! `vetdiff doctor`
 
 use anstyle::Style;
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::config::Flags;
 use crate::doctor::{self, Check, Health};
@@ -38,8 +38,8 @@ pub fn run(args: Args) -> Result<Verdict> {
             format!("This set-up is broken: {} failed.", count(broken, "check")),
         ),
     };
-    let printed = printed.and_then(|()| output::print(&format!("\n{summary}\n")));
-    printed.context("cannot write to standard output")?;
+    printed?;
+    output::print(&format!("\n{summary}\n"))?;
     Ok(verdict)
 }
 

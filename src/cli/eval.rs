@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -12,7 +12,7 @@ use crate::config::{Flags, Settings};
 use crate::eval::{self, Case, Plan, Results, Step};
 use crate::interrupt;
 use crate::output::summary::{count, grouped};
-use crate::output::{self, visible};
+use crate::output::{self, print, visible};
 use crate::progress::Event;
 use crate::report::{OnIncomplete, Verdict};
 
@@ -300,8 +300,4 @@ fn shell_word(word: &str) -> String {
 
 fn say(text: &str) {
     output::eprint(&format!("vetdiff: {}\n", visible(text)));
-}
-
-fn print(text: &str) -> Result<()> {
-    output::print(text).context("cannot write to standard output")
 }
