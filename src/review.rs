@@ -13,6 +13,7 @@ mod shard;
 
 use anyhow::Result;
 pub use dry_run::{DryRun, Estimate};
+pub use model::MODEL_NOT_ASKED;
 pub use prepare::{Request, Review};
 pub use shard::{ShardChoice, merge_shards};
 

@@ -12,12 +12,15 @@ const AID_WORDS: &str = "bench benches benchmarks cypress e2e factories fake fak
 /// Whether the file is a test, which no attacker reaches. Flows in it go unreported, so this takes
 /// only the names that test runners go by.
 pub fn is_test_path(path: &str) -> bool {
-    let (folders, file) = path.rsplit_once('/').unwrap_or(("", path));
-    let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
     let is_test_folder = |folder: &str| {
         let mut names = FOLDERS.split_ascii_whitespace();
         names.any(|name| name.eq_ignore_ascii_case(folder))
     };
+    if let Some(module) = maven_module(path) {
+        return module.split('/').any(is_test_folder);
+    }
+    let (folders, file) = path.rsplit_once('/').unwrap_or(("", path));
+    let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
     folders.split('/').any(is_test_folder)
         || stem.starts_with("test_")
         || matches!(stem, "tests" | "conftest")
@@ -27,7 +30,30 @@ pub fn is_test_path(path: &str) -> bool {
 /// Whether the file is a test or likely serves one, as a mock or `application-test.yml` does. That
 /// is a guess, good for lowering a severity and not for leaving code out.
 pub fn serves_tests(path: &str) -> bool {
+    let words = lower_case_words(maven_module(path).unwrap_or(path));
     is_test_path(path)
         || path.to_ascii_lowercase().starts_with("integration/")
-        || (lower_case_words(path).iter()).any(|word| is_listed(AID_WORDS, word))
+        || words.iter().any(|word| is_listed(AID_WORDS, word))
+}
+
+/// What precedes `src/main/`. Maven and Gradle compile all code below that into the product, so the
+/// names there are a package's and a class's, and say nothing of the file's purpose.
+pub fn maven_module(path: &str) -> Option<&str> {
+    let (_, extension) = path.rsplit_once('.')?;
+    let (module, _) = path.split_once("src/main/")?;
+    let is_whole_name = module.is_empty() || module.ends_with('/');
+    (is_whole_name && is_listed("java kt scala groovy", extension)).then_some(module)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_that_is_built_into_the_product_is_no_test_whatever_its_name() {
+        assert!(!serves_tests("api/src/main/java/org/spec/LoadTest.java"));
+        assert!(is_test_path("api/src/test/java/org/Helper.java"));
+        assert!(is_test_path("e2e/src/main/java/org/Helper.java"));
+        assert!(is_test_path("src/main/menu.test.ts"));
+    }
 }

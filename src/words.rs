@@ -2,7 +2,8 @@
 
 /// Whether `word` is one of the space-separated words of `list`.
 pub fn is_listed(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == word)
+    // The search rules out most words far quicker than splitting does.
+    list.contains(word) && list.split_ascii_whitespace().any(|listed| listed == word)
 }
 
 /// At most `limit` characters, with an ellipsis where the text was cut.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::output::{Destinations, OutputFlags};
-use crate::report::{FailOn, Gate, OnIncomplete, Report, Verdict};
+use crate::report::{FailOn, OnIncomplete, Report, Verdict};
 use crate::review::merge_shards;
 
 #[derive(clap::Args)]
@@ -30,10 +30,7 @@ pub fn run(args: Args) -> Result<Verdict> {
     let destinations = Destinations::open(&args.output)?;
     let load = |path: &PathBuf| Ok((path.display().to_string(), Report::load(path)?));
     let mut report = merge_shards(args.reports.iter().map(load).collect::<Result<_>>()?)?;
-    report.apply_gate(Gate {
-        fail_on: args.fail_on.unwrap_or(report.gate.fail_on),
-        on_incomplete: args.on_incomplete.unwrap_or(report.gate.on_incomplete),
-        advisory_model: args.advisory_model || report.gate.advisory_model,
-    });
+    let gate = report.gate;
+    report.apply_gate(gate.overridden(args.fail_on, args.on_incomplete, args.advisory_model));
     Ok(super::deliver(&destinations, &report))
 }

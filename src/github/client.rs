@@ -220,7 +220,13 @@ impl Client {
                 self.octocrab.body_to_string(response).await?,
             ))
         };
-        let (status, headers, text) = self.runtime.block_on(exchange).map_err(|e| self.lost(e))?;
+        let (status, headers, text) = self.runtime.block_on(async {
+            tokio::select! {
+                biased;
+                () = interrupt::wait() => Err(Error::Uncertain("interrupted".to_owned())),
+                reply = exchange => reply.map_err(|error| self.lost(error)),
+            }
+        })?;
         let body = serde_json::from_str(&text).unwrap_or_default();
         match Error::of_reply(status, &headers, &body, attempt) {
             Some(error) => Err(error),

@@ -12,7 +12,7 @@ use crate::interrupt;
 use crate::output::summary::count;
 use crate::progress::Observer;
 use crate::report::{Report, Status, Subject, Verdict};
-use crate::review::{Request, Review};
+use crate::review::{MODEL_NOT_ASKED, Request, Review};
 
 /// How many refs or commands are spelled out.
 const NAMED: usize = 3;
@@ -48,8 +48,7 @@ pub fn review_push(
         let mut local = run.all_ranges(&local_flags)?;
         if local.report.verdict() == Verdict::Fail {
             local.report.model = Some(model.name.clone());
-            let warning = "the model was not asked, since the local checks already block";
-            local.report.warnings.push(warning.to_owned());
+            local.report.warnings.push(MODEL_NOT_ASKED.to_owned());
             return Ok(local);
         }
     }
@@ -194,10 +193,7 @@ impl Outcome {
             ),
             "  To fix it: change the code, commit, and push again".to_owned(),
         ];
-        if blocking
-            .iter()
-            .any(|finding| finding.rule == "hardcoded-secret")
-        {
+        if blocking.iter().any(|finding| finding.is_secret()) {
             let rewrite = "  A secret must leave the commit that added it: git commit --amend, or git rebase -i";
             lines.push(rewrite.to_owned());
         }

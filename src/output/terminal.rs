@@ -3,12 +3,17 @@
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
+use anstream::adapter::strip_str;
+
 /// Writes to standard output as it is, but for colours, which go where they are not wanted. A
 /// reader that has gone away is no error.
 pub fn print(text: &str) -> io::Result<()> {
     let mut stream = anstream::stdout().lock();
+    // The stream would strip them too, but with a system call for each line.
+    let is_plain = stream.current_choice() == anstream::ColorChoice::Never;
+    let stripped = (is_plain && text.contains('\x1b')).then(|| strip_str(text).to_string());
     match stream
-        .write_all(text.as_bytes())
+        .write_all(stripped.as_deref().unwrap_or(text).as_bytes())
         .and_then(|()| stream.flush())
     {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
@@ -53,6 +58,10 @@ pub fn visible(text: &str) -> String {
 /// Indented JSON that is safe in a log, and means the same to a parser.
 pub fn json(value: &impl serde::Serialize) -> String {
     let plain = serde_json::to_string_pretty(value).expect("reports have only string keys");
+    // A large report is mostly this plain, and is then not copied.
+    if plain.is_ascii() && !plain.contains('\x7f') && !plain.contains("##") {
+        return plain + "\n";
+    }
     let mut safe = String::with_capacity(plain.len() + 1);
     // Outside strings, JSON has none of these characters but the line feed.
     for c in plain.chars() {

@@ -14,6 +14,20 @@ pub struct Gate {
 }
 
 impl Gate {
+    /// A saved report's gate, with the flags that were given this time.
+    pub fn overridden(
+        self,
+        fail_on: Option<FailOn>,
+        on_incomplete: Option<OnIncomplete>,
+        advisory_model: bool,
+    ) -> Self {
+        Self {
+            fail_on: fail_on.unwrap_or(self.fail_on),
+            on_incomplete: on_incomplete.unwrap_or(self.on_incomplete),
+            advisory_model: advisory_model || self.advisory_model,
+        }
+    }
+
     pub fn blocks(&self, finding: &Finding) -> bool {
         let threshold = match self.fail_on {
             FailOn::Critical => Severity::Critical,

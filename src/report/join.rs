@@ -1,6 +1,5 @@
 //! Several reports as one: the refs of a push, or the shards of a split review.
 
-use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::{Report, Status};
@@ -19,8 +18,10 @@ impl Report {
         self.coverage.denied.extend(other.coverage.denied);
         self.findings.extend(other.findings);
         // Of two accounts of one finding, the one that more reviewers stand behind is kept.
-        self.findings
-            .sort_by_key(|f| (f.id.clone(), Reverse(f.found_by.len())));
+        self.findings.sort_by(|a, b| {
+            a.id.cmp(&b.id)
+                .then(b.found_by.len().cmp(&a.found_by.len()))
+        });
         self.findings.dedup_by(|later, kept| later.id == kept.id);
         extend_unique(&mut self.dismissed, other.dismissed, |d| d.id.clone());
         extend_unique(&mut self.problems, other.problems, String::clone);

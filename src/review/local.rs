@@ -52,7 +52,8 @@ impl Review {
             }
             findings
         };
-        let mut findings = threads::map(&change.files, check_text).concat();
+        let by_file = threads::map(&change.files, check_text);
+        let mut findings: Vec<Finding> = by_file.into_iter().flatten().collect();
         super::merge::add_flows(&mut findings, outcome.findings);
         super::merge::add_known(&mut findings, &self.known_findings);
 

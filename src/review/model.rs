@@ -14,6 +14,8 @@ use crate::report::{
     Finding, Origin, Rejected, Report, Reviewer, Severity, Verification, VerificationStatus,
 };
 
+pub const MODEL_NOT_ASKED: &str = "the model was not asked, since the local checks already block";
+
 /// These findings are facts about the text, which no argument can undo.
 const BEYOND_DISPUTE: [&str; 3] = ["hardcoded-secret", "text-direction", "deceptive-encoding"];
 
@@ -30,8 +32,7 @@ impl Review {
             so_far.findings = local.findings.clone();
             self.settle(&mut so_far, &Share::everything());
             if so_far.findings.iter().any(|f| report.gate.blocks(f)) {
-                let warning = "the model was not asked, since the local checks already block";
-                report.warnings.push(warning.to_owned());
+                report.warnings.push(MODEL_NOT_ASKED.to_owned());
                 return None;
             }
         }

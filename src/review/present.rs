@@ -11,6 +11,9 @@ use crate::scope::Masker;
 use crate::words::shortened;
 
 const MOST_EXCERPT_CHARS: usize = 4000;
+/// Findings of one file past this many get short excerpts, since they may all share one long line.
+const MOST_FULL_EXCERPTS: usize = 1000;
+const SHORT_EXCERPT_CHARS: usize = 200;
 /// Each check analyses a file again, so a run with very many findings offers only so many fixes.
 const MOST_FIXES: usize = 50;
 
@@ -73,7 +76,7 @@ impl Review {
         let hashes = sarif::line_hashes(&stored);
         let mut base = None;
 
-        for finding in findings {
+        for (index, finding) in findings.into_iter().enumerate() {
             let lines = match &finding.removed {
                 Some(old) => {
                     let loaded = file.and_then(|file| file.base.as_deref());
@@ -87,7 +90,10 @@ impl Review {
                 true => lines.into(),
                 false => masker.mask(path, &finding.excerpt),
             };
-            finding.excerpt = shortened(&whole, MOST_EXCERPT_CHARS);
+            finding.excerpt = match index {
+                ..MOST_FULL_EXCERPTS => shortened(&whole, MOST_EXCERPT_CHARS),
+                _ => shortened(&whole, SHORT_EXCERPT_CHARS),
+            };
             finding.line_hash = hashes.get(finding.line.saturating_sub(1) as usize).cloned();
             // A fix that holds or replaces a secret cannot be shown, and masked it would be wrong.
             finding.fix.take_if(|fix| {

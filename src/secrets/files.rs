@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use super::comments::{Remark, Remarks};
 use super::holds_any;
 use crate::report::Severity;
-use crate::test_paths::serves_tests;
+use crate::test_paths::{maven_module, serves_tests};
 use crate::words::{is_listed, lower_case_words};
 
 const CODE: &str = "astro c cc cjs clj cpp cs cts cxx dart ejs erb erl ex exs go gradle groovy h hpp htm \
@@ -102,12 +102,7 @@ impl Place {
     pub fn of(path: &str) -> Self {
         let lower = path.to_ascii_lowercase();
         let (name, extension) = name_and_extension(&lower);
-        // In `src/main/java/com/example/`, the folders are a package's name and say nothing.
-        let telling = match lower.find("src/main/") {
-            Some(at) if is_listed("java kt scala groovy", extension) => &path[..at],
-            _ => path,
-        };
-        let parts = lower_case_words(telling);
+        let parts = lower_case_words(maven_module(path).unwrap_or(path));
         let says = |list: &str| parts.iter().any(|part| is_listed(list, part));
         let is_code = is_listed(CODE, extension);
         let is_prose = path.is_empty() || is_listed(PROSE, extension);
@@ -118,7 +113,7 @@ impl Place {
                 .any(|folder| is_listed(VENDORED_FOLDERS, folder))
         {
             Purpose::Generated
-        } else if serves_tests(telling) {
+        } else if serves_tests(path) {
             Purpose::Test
         } else if says(TRANSLATION_WORDS) || name.starts_with("messages_") {
             Purpose::Translation

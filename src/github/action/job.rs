@@ -20,7 +20,7 @@ use crate::github::pull::PullRequest;
 use crate::interrupt;
 use crate::output::Destinations;
 use crate::progress::Observer;
-use crate::report::{self, Gate, Origin, Report, Verdict};
+use crate::report::{self, Origin, Report, Verdict};
 use crate::review::{Request, Review};
 
 pub struct Job<'a> {
@@ -71,11 +71,11 @@ impl<'a> Job<'a> {
             path.display()
         );
         let (flags, saved) = (&self.options.flags, report.gate);
-        report.apply_gate(Gate {
-            fail_on: flags.fail_on.unwrap_or(saved.fail_on),
-            on_incomplete: flags.on_incomplete.unwrap_or(saved.on_incomplete),
-            advisory_model: flags.advisory_model || saved.advisory_model,
-        });
+        report.apply_gate(saved.overridden(
+            flags.fail_on,
+            flags.on_incomplete,
+            flags.advisory_model,
+        ));
         Ok(report)
     }
 
