@@ -12,7 +12,7 @@ mod present;
 mod shard;
 
 use anyhow::Result;
-pub use dry_run::{DryRun, Estimate};
+pub use dry_run::DryRun;
 pub use model::MODEL_NOT_ASKED;
 pub use prepare::{Request, Review};
 pub use shard::{ShardChoice, merge_shards};

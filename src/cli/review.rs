@@ -110,8 +110,8 @@ impl Args {
 
 fn print_dry_run(review: &Review, flags: &OutputFlags) -> Result<Verdict> {
     ensure!(
-        flags.sarif.is_none() && flags.format != Format::Sarif,
-        "a dry run has no results to write as SARIF; use text or JSON"
+        flags.sarif.is_none() && flags.markdown.is_none() && flags.format != Format::Sarif,
+        "a dry run has no results to write as SARIF or Markdown; use text or JSON"
     );
     let dry_run = review.dry_run();
     let json = output::json(&dry_run);

@@ -63,7 +63,7 @@ impl<'a> Plan<'a> {
 
     /// The tokens in the first requests of every review. It sends nothing.
     pub fn estimate(&self) -> Result<u64> {
-        let tokens = |case| Ok(self.prepare(case)?.estimate().prompt_tokens);
+        let tokens = |case| Ok(self.prepare(case)?.dry_run().prompt_tokens);
         let one_round: Result<u64> = self.cases.iter().map(tokens).sum();
         Ok(one_round? * u64::from(self.rounds))
     }

@@ -89,12 +89,17 @@ pub fn install(repo: &Repo) -> Result<Vec<String>> {
         said.push("husky runs it. Commit that file to share the hook.".to_owned());
         return Ok(said);
     }
-    if status == Status::NotInstalled && hook.symlink_metadata().is_ok() {
+    let has_earlier = status == Status::NotInstalled && hook.symlink_metadata().is_ok();
+    if has_earlier {
         said.push(site.keep_earlier_hook()?);
     }
     // A link leads to somebody's own copy of the script, which is not ours to rewrite.
     if !hook.is_symlink() {
-        write_whole(hook, script())?;
+        write_whole(hook, script()).inspect_err(|_| {
+            if has_earlier {
+                let _ = fs::rename(site.folder.join(KEPT_NAME), hook);
+            }
+        })?;
     }
     make_executable(hook).with_context(|| format!("cannot make {name} executable"))?;
     said.extend(site.caveat.map(str::to_owned));

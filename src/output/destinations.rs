@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::file::{check_writable, is_stream, resolved};
 use super::{Format, OutputFlags, print, write_whole};
@@ -58,7 +58,7 @@ impl Destinations {
         let render = |format: Format| format.render(report, self.category.as_deref());
         let save = |(format, path): &(Format, PathBuf)| write_whole(path, render(*format));
         let mut outcomes: Vec<Result<()>> = self.files.iter().map(save).collect();
-        outcomes.push(print(&render(self.printed)).context("cannot write to standard output"));
+        outcomes.push(print(&render(self.printed)).map_err(Into::into));
         let errors = outcomes.into_iter().filter_map(Result::err);
         let messages: Vec<String> = errors.map(|error| format!("{error:#}")).collect();
         if !messages.is_empty() {

@@ -114,6 +114,9 @@ pub fn account(report: &Report) -> String {
 fn cost(report: &Report) -> String {
     let usage = &report.usage;
     let mut parts = Vec::new();
+    if usage.requests > 0 && !report.reviewers.contains(&Reviewer::Model) {
+        parts.push("the model concluded nothing".to_owned());
+    }
     if usage.requests > 0 {
         parts.push(format!(
             "{}, {}{} tokens in and {} out",

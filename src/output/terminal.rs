@@ -17,7 +17,10 @@ pub fn print(text: &str) -> io::Result<()> {
         .and_then(|()| stream.flush())
     {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        outcome => outcome,
+        outcome => outcome.map_err(|error| {
+            let message = format!("cannot write to standard output: {error}");
+            io::Error::new(error.kind(), message)
+        }),
     }
 }
 

@@ -11,12 +11,6 @@ use crate::memory::Memory;
 use crate::report::{Coverage, FORMAT_VERSION, FileStatus, Subject};
 use crate::scope;
 
-pub struct Estimate {
-    pub conversations: usize,
-    /// Tokens in the first requests. Further turns and the verifier add to it.
-    pub prompt_tokens: u64,
-}
-
 /// Shaped like a report where it can be, with a status that no review has.
 #[derive(Serialize)]
 pub struct DryRun {
@@ -25,7 +19,8 @@ pub struct DryRun {
     change: Subject,
     coverage: Coverage,
     context_tokens: u64,
-    prompt_tokens: u64,
+    /// In the first requests. Further turns and the verifier add to it.
+    pub prompt_tokens: u64,
     conversations: Vec<Preview>,
 }
 
@@ -62,14 +57,6 @@ impl Review {
             context_tokens,
             prompt_tokens: conversations.iter().map(|c| c.prompt_tokens).sum(),
             conversations,
-        }
-    }
-
-    pub fn estimate(&self) -> Estimate {
-        let dry_run = self.dry_run();
-        Estimate {
-            conversations: dry_run.conversations.len(),
-            prompt_tokens: dry_run.prompt_tokens,
         }
     }
 }

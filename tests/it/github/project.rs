@@ -218,9 +218,14 @@ impl Job {
         self
     }
 
-    pub fn run(&self, arguments: &[&str]) -> Run {
+    pub fn command(&self) -> std::process::Command {
         let mut command = self.checkout.vetdiff(&["action"]);
-        let run = Run::of(command.args(arguments).envs(&self.variables));
+        command.envs(&self.variables);
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Run {
+        let run = Run::of(self.command().args(arguments));
         assert!(!run.all_output().contains(TOKEN));
         run
     }

@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::json;
 
 use super::project::{HEADER, PING, Project, SAFE_PING, expect_in, many_flaws};
+use crate::support::Run;
 use crate::support::github::{Fault, TOKEN, Token};
 use crate::support::http::{Response, Server};
 
@@ -40,6 +41,29 @@ fn a_post_is_repeated_only_if_it_did_not_arrive() {
         assert_eq!(project.github.places(), ["app.py:9"]);
         expect_in(&project.github.summary(), "1 finding");
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_job_that_is_cancelled_while_github_stalls_keeps_its_report() {
+    let project = Project::proposing(PING);
+    let stall = Response::endless(" ", Duration::from_millis(50));
+    project.github.state().faults = vec![("POST /reviews", Fault::Instead(stall))];
+    let job = project.pull_request_job();
+    let mut command = job.command();
+    let piped = std::process::Stdio::piped;
+    let mut child = command.stdout(piped()).stderr(piped()).spawn().unwrap();
+    let is_posting = || (project.github.requests().iter()).any(|r| r.path.ends_with("/reviews"));
+    while !is_posting() && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    let signal = format!("kill -INT {}", child.id());
+    Run::of(project.clone.command("sh").args(["-c", &signal])).expect_code(0);
+
+    let run = Run::from(child.wait_with_output().unwrap());
+    run.expect_code(1).expect_text("interrupted");
+    assert_eq!(job.report()["findings"][0]["line"], 9);
+    assert_eq!(project.github.requests().last().unwrap().method, "POST");
 }
 
 #[test]

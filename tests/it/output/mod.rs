@@ -2,6 +2,8 @@
 
 mod destinations;
 mod hostile;
+#[cfg(target_os = "linux")]
+mod machine;
 mod readable;
 mod rules;
 mod sarif;

@@ -37,9 +37,8 @@ fn capped_review(repo: &TestRepo, more: &[&str]) -> Run {
     if !cfg!(target_os = "linux") {
         return repo.review(&[&COMMIT[..], more].concat());
     }
-    let script = "ulimit -v 1048576; exec vetdiff review --format json --commit HEAD \"$@\"";
-    let mut command = repo.command("sh");
-    command.args(["-c", script, "sh"]).args(more);
+    let mut command = repo.limited("ulimit -v 1048576", &["review", "--format", "json"]);
+    command.args(COMMIT).args(more);
     Run::of(command.env("RAYON_NUM_THREADS", "64"))
 }
 
@@ -107,5 +106,17 @@ fn padding_with_blank_lines_does_too() {
     assert_eq!(
         files(run.expect_code(3).expect_text("1000000 lines")),
         ["view.py unreviewed"]
+    );
+}
+
+#[test]
+fn many_findings_on_one_long_line_do_not_each_carry_it() {
+    let secret = |number| format!("password=\"Kq7!vRm2x{number}Pz\" ");
+    let repo = changed(&[("a.txt", &(0..1500).map(secret).collect::<String>())]);
+    let report = repo.review(&COMMIT).json();
+    assert_eq!(report["findings"].as_array().unwrap().len(), 1500);
+    assert_eq!(
+        text(&report["findings"][1499]["excerpt"]).chars().count(),
+        200
     );
 }

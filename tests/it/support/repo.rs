@@ -125,6 +125,14 @@ impl TestRepo {
         Run::of(&mut self.vetdiff(arguments))
     }
 
+    /// Runs vetdiff after these shell commands, which set its limits.
+    pub fn limited(&self, limits: &str, arguments: &[&str]) -> Command {
+        let mut command = self.command("sh");
+        let script = format!("{limits}; exec vetdiff \"$@\"");
+        command.args(["-c", &script, "sh"]).args(arguments);
+        command
+    }
+
     /// `vetdiff review --format json` with these further arguments.
     pub fn review(&self, arguments: &[&str]) -> Run {
         Run::of(
