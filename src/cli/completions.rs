@@ -1,8 +1,11 @@
 //! `vetdiff completions`
 
+use std::io;
+
 use anyhow::Result;
-use clap::{CommandFactory, ValueEnum};
+use clap::{Command, CommandFactory, ValueEnum};
 use clap_complete::Shell;
+use clap_mangen::Man;
 
 use crate::output;
 use crate::report::Verdict;
@@ -34,8 +37,45 @@ pub fn run(args: Args) -> Result<Verdict> {
         Target::Fish => complete(Shell::Fish),
         Target::Powershell => complete(Shell::PowerShell),
         Target::Zsh => complete(Shell::Zsh),
-        Target::Man => clap_mangen::Man::new(command).render(&mut text)?,
+        Target::Man => text = manual(command)?.into_bytes(),
     }
     output::print(&String::from_utf8_lossy(&text))?;
     Ok(Verdict::Pass)
+}
+
+/// One page for every command, since there is one file to install.
+fn manual(command: Command) -> io::Result<String> {
+    let mut command = command.disable_help_subcommand(true);
+    command.build();
+    let main = Man::new(command.clone());
+    let mut page = Vec::new();
+    main.render_title(&mut page)?;
+    main.render_name_section(&mut page)?;
+    main.render_synopsis_section(&mut page)?;
+    main.render_options_section(&mut page)?;
+    main.render_extra_section(&mut page)?;
+    let mut page = String::from_utf8_lossy(&page).into_owned();
+    // The options above are those of `review`.
+    for inner in command
+        .get_subcommands()
+        .filter(|c| c.get_name() != "review")
+    {
+        page += &sections(inner)?;
+    }
+    Ok(page)
+}
+
+fn sections(command: &Command) -> io::Result<String> {
+    let man = Man::new(command.clone());
+    let mut body = Vec::new();
+    man.render_description_section(&mut body)?;
+    man.render_synopsis_section(&mut body)?;
+    man.render_options_section(&mut body)?;
+    let name = command.get_bin_name().unwrap_or_default().to_uppercase();
+    let body = String::from_utf8_lossy(&body).replace("\n.SH ", "\n.SS ");
+    let inner = command.get_subcommands().map(sections);
+    Ok(format!(
+        ".SH \"{name}\"\n{body}{}",
+        inner.collect::<io::Result<String>>()?
+    ))
 }

@@ -3,12 +3,10 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use serde::Deserialize;
 
 use crate::report::{FailOn, OnIncomplete};
 
 #[derive(Args, Clone, Debug, Default)]
-#[command(about = None, long_about = None)]
 pub struct Flags {
     /// Fail on a finding of this severity or worse [default: high]
     #[arg(
@@ -113,8 +111,7 @@ fn positive(text: &str) -> Result<u64, &'static str> {
     number.ok_or("expected a whole number above zero")
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, ValueEnum)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum ScopeKind {
     #[default]
     Changed,
@@ -122,8 +119,7 @@ pub enum ScopeKind {
     Repo,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, ValueEnum)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum Api {
     #[default]
     Auto,
@@ -131,8 +127,7 @@ pub enum Api {
     Responses,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, ValueEnum)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum ToolMode {
     #[default]
     Auto,

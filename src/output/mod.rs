@@ -23,7 +23,6 @@ pub use terminal::{eprint, json, print, terminal_safe, visible};
 use crate::report::Report;
 
 #[derive(clap::Args, Clone, Debug, Default)]
-#[command(about = None, long_about = None)]
 pub struct OutputFlags {
     /// The form of the report on standard output
     #[arg(

@@ -1,6 +1,7 @@
 //! The report's formats, where they are written, and the commands that only print.
 
 mod destinations;
+mod help;
 mod hostile;
 #[cfg(target_os = "linux")]
 mod machine;
