@@ -8,8 +8,9 @@ use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-use serde::Deserialize;
-use serde::de::IgnoredAny;
+use clap::ValueEnum;
+use serde::de::{Error, IgnoredAny};
+use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
 use super::{Api, ScopeKind, ToolMode, env};
@@ -46,10 +47,13 @@ const REPOSITORY_ONLY: [&str; 4] = [
 #[serde(default, deny_unknown_fields)]
 pub struct SettingsFile {
     version: Option<i64>,
+    #[serde(deserialize_with = "choice")]
     pub fail_on: Option<FailOn>,
+    #[serde(deserialize_with = "choice")]
     pub on_incomplete: Option<OnIncomplete>,
     pub advisory_model: Option<bool>,
     pub require_model: Option<bool>,
+    #[serde(deserialize_with = "choice")]
     pub scope: Option<ScopeKind>,
     pub exclude: Vec<Spanned<String>>,
     pub notes: Option<String>,
@@ -65,7 +69,9 @@ pub struct SettingsFile {
     pub(super) api_key: Option<String>,
     pub verifier_model: Option<String>,
     pub reasoning_effort: Option<String>,
+    #[serde(deserialize_with = "choice")]
     pub api: Option<Api>,
+    #[serde(deserialize_with = "choice")]
     pub tools: Option<ToolMode>,
     pub context_tokens: Option<NonZeroU64>,
     pub max_turns: Option<NonZeroU64>,
@@ -79,6 +85,7 @@ pub struct SettingsFile {
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct HookSettings {
+    #[serde(deserialize_with = "choice")]
     pub on_incomplete: Option<OnIncomplete>,
     pub deadline: Option<NonZeroU64>,
 }
@@ -149,7 +156,11 @@ impl SettingsFile {
                 }
                 _ => message.to_owned(),
             };
-            at(error.span().map_or(0, |span| span.start), &message)
+            let offset = error.span().map_or(0, |span| span.start);
+            match pasted_character(text.line(text.line_at(offset))) {
+                Some(what) => at(offset, &format!("{message}; this line holds {what}")),
+                None => at(offset, &message),
+            }
         };
 
         #[derive(Deserialize)]
@@ -177,4 +188,23 @@ impl SettingsFile {
         }
         Ok(file)
     }
+}
+
+/// One of a flag's words, read as leniently as the flag reads it.
+fn choice<'de, D: Deserializer<'de>, T: ValueEnum>(input: D) -> Result<Option<T>, D::Error> {
+    let word = String::deserialize(input)?;
+    T::from_str(word.trim(), true).map(Some).map_err(|_| {
+        let choices = T::value_variants().iter().filter_map(T::to_possible_value);
+        let names: Vec<String> = choices.map(|choice| choice.get_name().into()).collect();
+        D::Error::custom(format!("`{word}` is not one of: {}", names.join(", ")))
+    })
+}
+
+/// What text copied from a web page brings along, and nobody sees.
+fn pasted_character(line: &str) -> Option<&'static str> {
+    line.chars().find_map(|c| match c {
+        '\u{a0}' => Some("a no-break space, which is not a space to TOML"),
+        '“' | '”' | '‘' | '’' => Some("a curly quote, which is not a quote to TOML"),
+        _ => None,
+    })
 }

@@ -79,7 +79,7 @@ fn errors_point_at_the_line_and_never_repeat_a_secret() {
         ),
         (
             "fail_on = \"severe\"\n",
-            ".vetdiff.toml:1: unknown variant `severe`",
+            ".vetdiff.toml:1: `severe` is not one of",
         ),
         (
             "exclude = [\n  \"ok\",\n  \"a[\",\n]\n",
@@ -201,4 +201,22 @@ fn extra_specs_extend_the_analysis_and_a_change_cannot_add_its_own_sanitizer() {
         repo.review(&["--base", "main"]).findings(),
         ["view.py:10 command-injection"]
     );
+}
+
+#[test]
+fn a_choice_is_read_in_any_case_and_a_pasted_character_is_named() {
+    let reviewed =
+        |policy| changed(&[(".vetdiff.toml", policy), ("view.py", VIEW)]).review(&COMMIT);
+    let run = reviewed("fail_on = ' Never '\n");
+    assert_eq!(run.expect_code(0).findings().len(), 1);
+    for (policy, cause) in [
+        (
+            "scope = 'all'",
+            "`all` is not one of: changed, related, repo",
+        ),
+        ("scope =\u{a0}'repo'", "a no-break space"),
+        ("scope = “repo”", "a curly quote"),
+    ] {
+        reviewed(policy).expect_code(2).expect_text(cause);
+    }
 }
