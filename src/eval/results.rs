@@ -55,7 +55,8 @@ impl Part {
             // Flagging everything and flagging nothing both score zero here.
             pairs_right: Share::of(pairs.map(|twins| twins[0] && twins[1])),
             usage,
-            seconds: outcomes.iter().map(|outcome| outcome.seconds).sum(),
+            // `sum` of nothing is -0, which prints with its sign.
+            seconds: outcomes.iter().fold(0.0, |sum, one| sum + one.seconds),
         }
     }
 }
