@@ -31,7 +31,7 @@ fn most_threads() -> usize {
 }
 
 /// What `ulimit -v` has set, on Linux. Stacks count against it whether or not they are used.
-fn address_space_cap() -> Option<usize> {
+pub fn address_space_cap() -> Option<usize> {
     let limits = std::fs::read_to_string("/proc/self/limits").ok()?;
     let (_, values) = limits.split_once("Max address space")?;
     values.split_whitespace().next()?.parse().ok()
