@@ -169,7 +169,7 @@ impl<'a> Interpreter<'a> {
             || !self.can_run(closure)
             || !is_inline
                 && closure.scope.is_none()
-                && !args.iter().any(Value::is_tainted)
+                && !args.iter().chain(&closure.this).any(Value::is_tainted)
                 && closure.unit != self.root
         {
             return Value::unknown();

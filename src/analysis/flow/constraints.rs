@@ -1,11 +1,14 @@
 //! The fields of a request in which a route's path or schema admits no free text.
 
+use std::borrow::Cow;
+
 use super::safety::{Chars, Safety};
 use super::strings::text_of;
 use super::value::{Kind, Value};
 use crate::analysis::class::Class;
 use crate::analysis::ir::{Symbol, symbol};
 use crate::analysis::regex::Regex;
+use crate::analysis::spec::Restriction;
 use crate::analysis::words::is_among;
 
 /// `/:id(\d+)` and `/{id:[0-9]+}`.
@@ -28,6 +31,20 @@ fn is_narrow(pattern: &str) -> bool {
             .proved
             .has(Class::Sql)
     })
+}
+
+/// `["id" => "required|integer"]`. A rule that is an object or a function may be anything.
+pub(super) fn closed_by_rules(row: &Restriction, rules: &Value<'_>) -> Vec<Symbol> {
+    let closes = |rule: &Value<'_>| match (&rule.text, &row.closing) {
+        (Some(text), Some(closing)) => closing.is_match(text),
+        (Some(text), None) => is_narrow(text),
+        (None, _) => rule.kind != Kind::List,
+    };
+    let closed = rules.cells.iter().filter(|(_, rule)| rule.any(&closes));
+    let names = closed.filter_map(|(key, _)| text_of(key));
+    // `items.*.id` is asked for by its whole name, or reached key by key.
+    let spellings = |name: Cow<'_, str>| [&name, name.rsplit('.').next().unwrap_or_default()].map(Symbol::new);
+    names.flat_map(spellings).collect()
 }
 
 /// Looks through a JSON Schema, a validation library's shapes, and chains that name their field.

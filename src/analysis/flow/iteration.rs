@@ -2,9 +2,11 @@
 //! the first element that fails.
 
 use super::Interpreter;
-use super::safety::{Fact, Proof};
+use super::safety::{Fact, Proof, Safety};
 use super::taint::{Derivation, Taint};
 use super::value::{Kind, Value};
+use crate::analysis::class::Classes;
+use crate::analysis::ir::Stmt;
 use crate::analysis::project::Site;
 
 /// The input in an element that a loop or a callback was given.
@@ -13,6 +15,7 @@ pub(super) struct Iterated<'a> {
     taint: Taint<'a>,
     /// The elements are all that there is of its parent, unlike the keys of a map.
     makes_up_parent: bool,
+    is_character: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -39,6 +42,7 @@ impl<'a> Interpreter<'a> {
                 && (taint.marks.structured || parent.is_some_and(|parent| parent.parent.is_none()));
             Iterated {
                 taint: taint.clone(),
+                is_character: element.kind == Kind::Text && taint.origin.step == Derivation::Element,
                 makes_up_parent: taint.origin.step == Derivation::Element && !may_be_key,
             }
         };
@@ -51,6 +55,23 @@ impl<'a> Interpreter<'a> {
             self.iterated.extend(self.iterated(&element));
         }
         element
+    }
+
+    /// A loop that goes through the characters of input, and may give up on it, is a check, even
+    /// where a character is a number to the engine. `first` is the loop's first entry in `iterated`.
+    pub(super) fn scanned(&self, first: usize, body: &[Stmt]) -> Vec<Fact<'a>> {
+        let gives_up = |stmt: &Stmt| {
+            matches!(stmt, Stmt::If { then, .. } if matches!(then.last(), Some(Stmt::Throw(_) | Stmt::Return(_))))
+        };
+        let characters = self.iterated[first..].iter().filter(|element| element.is_character && body.iter().any(gives_up));
+        let facts = characters.filter_map(|Iterated { taint, .. }| {
+            Some(Fact {
+                token: taint.origin.parent.as_ref()?.token,
+                safety: Safety::doubting(Classes::ALL),
+                site: taint.trace.site,
+            })
+        });
+        facts.collect()
     }
 
     /// Keeps what a test that a comprehension adds to its list shows, for an `all` or `any` around it.
@@ -101,10 +122,7 @@ pub(super) fn quantify<'a>(
 /// The facts that hold of the collection, when `facts` hold of whichever element was taken.
 pub(super) fn of_every<'a>(elements: &[Iterated<'a>], facts: &[Fact<'a>]) -> Vec<Fact<'a>> {
     let mut general = Vec::new();
-    for Iterated {
-        taint,
-        makes_up_parent,
-    } in elements
+    for Iterated { taint, makes_up_parent, .. } in elements
     {
         let origin = &taint.origin;
         let Some(fact) = facts.iter().find(|fact| fact.token == origin.token) else {

@@ -155,7 +155,7 @@ impl<'a> Interpreter<'a> {
         row: Option<&'static Sink>,
     ) {
         let source = taint.origin.source;
-        let is_closed = |origin: &Origin<'a>| matches!(origin.step, Derivation::Member(name) if self.closed_fields.contains(&name));
+        let is_closed = |origin: &Origin<'a>| matches!(origin.step, Derivation::Member(name) if self.closed_fields.iter().any(|field| **field == *name.trim_start_matches('$')));
         let verdict = match taint.origin.kind {
             SourceKind::Remote if taint.origin.lineage().any(is_closed) => {
                 verdict.max(Verdict::Doubtful("its route restricts it"))

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::Interpreter;
 use super::calls::{Argument, Call};
+use super::constraints::closed_by_rules;
 use super::members::{derive_all, kind_of};
 use super::observed::Misuse;
 use super::safety::{Chars, Proof, Safety};
@@ -109,7 +110,7 @@ impl<'a> Interpreter<'a> {
             Row::Callback(row) => (&row.when, &[]),
             Row::Exit(row) => (&row.when, &[]),
             Row::Parameter(row) => (&row.when, &row.unless),
-            Row::Store(_) | Row::Middleware(_) | Row::Protection(_) => return true,
+            Row::Store(_) | Row::Restriction(_) | Row::Middleware(_) | Row::Protection(_) => return true,
         };
         self.applies(when, unless, call)
     }
@@ -128,6 +129,11 @@ impl<'a> Interpreter<'a> {
                         is_lead: row.lead,
                         fix: &row.fix,
                     });
+                }
+                Row::Restriction(row) => {
+                    for rules in self.pick_values(&row.arg, call) {
+                        self.closed_fields.extend(closed_by_rules(row, &rules));
+                    }
                 }
                 Row::Protection(row) if self.observed.is_new(call.site, hash(row.kind)) => {
                     self.observed.protections.push((call.site, row.kind))

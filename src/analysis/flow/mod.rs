@@ -155,6 +155,8 @@ pub struct Interpreter<'a> {
     /// The input in the elements that the open loops have taken.
     iterated: Vec<Iterated<'a>>,
     collected: Option<Collected<'a>>,
+    /// The class and value of the latest exception with input in it.
+    thrown: Option<(Symbol, Value<'a>)>,
     /// The results of the library calls that are running their callbacks.
     resolutions: Vec<Option<Value<'a>>>,
     /// How many questions are open. Nothing is reported while answering one.
@@ -200,6 +202,7 @@ impl<'a> Interpreter<'a> {
             closed_fields: Vec::new(),
             iterated: Vec::new(),
             collected: None,
+            thrown: None,
             resolutions: Vec::new(),
             asking: 0,
             summarising: 0,

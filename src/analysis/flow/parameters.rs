@@ -6,9 +6,9 @@ use super::taint::{Origin, Taint, hash};
 use super::value::{Closure, Data, Kind, Target, Value};
 use super::{Activation, Interpreter, Question};
 use crate::analysis::class::{Class, Classes};
-use crate::analysis::ir::{Expr, ExprId, FuncId, FunctionKind, Param, Symbol};
+use crate::analysis::ir::{Expr, ExprId, Field, FuncId, FunctionKind, Param, Symbol};
 use crate::analysis::project::{Site, Unit};
-use crate::analysis::spec::{Binding, Row, SourceKind};
+use crate::analysis::spec::{Binding, Library, PathId, Row, SourceKind};
 use crate::analysis::words::{has_word, is_among};
 
 impl<'a> Interpreter<'a> {
@@ -45,15 +45,7 @@ impl<'a> Interpreter<'a> {
             || declared.has_library_type()
                 && !matches!(declared.kind, Kind::Text | Kind::List | Kind::Map)
                 && declared.targets.is_empty();
-        let by_type = || {
-            self.library().rows(&declared.types).find_map(|(_, row)| {
-                if let Row::Parameter(row) = row {
-                    Some(&row.holds)
-                } else {
-                    None
-                }
-            })
-        };
+        let by_type = || binding_of(self.library(), &declared.types);
         let by_position = entries.iter().find_map(|entry| entry.params.get(position));
         let described = by_position.or_else(by_type).filter(|_| !entries.is_empty());
         let is_object = !matches!(declared.kind, Kind::Unknown | Kind::Text)
@@ -178,20 +170,20 @@ impl<'a> Interpreter<'a> {
         let &Target::Instance(alias) = declared.targets.first()? else {
             return None;
         };
-        alias.class().decorators.iter().find_map(|&marker| {
-            let Expr::Call { callee, .. } = alias.unit.module[marker] else {
-                return None;
-            };
-            unit.library
-                .rows(&self.type_name(alias.unit, callee).types)
-                .find_map(|(_, row)| {
-                    if let Row::Parameter(row) = row {
-                        Some(&row.holds)
-                    } else {
-                        None
-                    }
-                })
-        })
+        self.binding_among(alias.unit, &alias.class().decorators)
+    }
+
+    /// What the first of these annotations that has a row says that its variable holds.
+    fn binding_among(&mut self, unit: &'a Unit, annotations: &[ExprId]) -> Option<&'static Binding> {
+        let names = self.annotation_names(unit, annotations);
+        names.iter().find_map(|name| binding_of(unit.library, &name.types))
+    }
+
+    /// A field with a parameter's annotation: `@QueryParam("id") String id`.
+    pub(super) fn filled_by_framework(&mut self, unit: &'a Unit, field: &Field, declared: &Value<'a>) -> Option<Value<'a>> {
+        let binding = self.binding_among(unit, &field.decorators)?;
+        let site = Site { unit, span: field.span };
+        Some(self.bound_to(binding, declared.widened(), field.name, site, None))
     }
 
     pub(super) fn bound_to(
@@ -240,6 +232,13 @@ impl<'a> Interpreter<'a> {
         }
         declared.edit(|data| data.add_taints([taint]))
     }
+}
+
+fn binding_of(library: &Library, types: &[PathId]) -> Option<&'static Binding> {
+    library.rows(types).find_map(|(_, row)| match row {
+        Row::Parameter(row) => Some(&row.holds),
+        _ => None,
+    })
 }
 
 /// What the route's path says of a parameter: `<int:id>`, `{file:path}`, `<name>`.

@@ -67,6 +67,7 @@ impl<'a> Interpreter<'a> {
         self.analysed.clear();
         self.registered.clear();
         self.included.clear();
+        self.closed_fields.clear();
         self.steps = 0;
     }
 
@@ -119,7 +120,7 @@ impl<'a> Interpreter<'a> {
         self.within(around, |this| {
             let is_registered = !handler.entries.is_empty();
             this.entries_of(closure, &mut handler);
-            this.closed_fields = std::mem::take(&mut handler.closed_fields);
+            this.closed_fields.append(&mut handler.closed_fields);
             this.closed_fields
                 .extend(handler.path.iter().flat_map(|path| closed_by_path(path)));
             if handler

@@ -2,7 +2,7 @@
 
 use super::Interpreter;
 use super::calls::{Argument, Call};
-use super::value::{Kind, Value};
+use super::value::{Kind, Target, Value};
 use crate::analysis::spec::{Inside, Operand, Slot};
 
 impl<'a> Interpreter<'a> {
@@ -31,6 +31,14 @@ impl<'a> Interpreter<'a> {
     }
 
     fn inside(&mut self, value: &Value<'a>, step: Inside, call: &Call<'a>) -> Option<Value<'a>> {
+        if let (Inside::Field(name), Some(Target::Instance(_))) = (step, value.targets.first())
+            && value.is_tainted()
+        {
+            let method = self.member(value, name, call.site);
+            if method.closures().next().is_some() {
+                return Some(method);
+            }
+        }
         let key = match step {
             Inside::Field(name) => Value::string(&name),
             Inside::Item(position) => Value::number(position),

@@ -7,7 +7,7 @@ use super::state::State;
 use super::taint::{Note, Origin, Taint, hash};
 use super::value::{Data, Kind, Value};
 use crate::analysis::class::{Class, Classes};
-use crate::analysis::ir::{Case, Catch, ExprId, Literal, Stmt, Symbol, TypeRef, symbol};
+use crate::analysis::ir::{Case, Catch, Expr, ExprId, Literal, Stmt, Symbol, symbol};
 use crate::analysis::project::{Site, last_name};
 use crate::analysis::spec::{PathId, SourceKind};
 use crate::analysis::words::is_among;
@@ -92,7 +92,7 @@ impl<'a> Interpreter<'a> {
                 );
             }
             Stmt::Throw(expr) => {
-                self.eval_for_effect(*expr);
+                self.throw(*expr);
                 let state = self.state.leave();
                 self.at
                     .throwing
@@ -114,6 +114,18 @@ impl<'a> Interpreter<'a> {
                     .join(self.state.leave());
                 }
             }
+        }
+    }
+
+    /// Keeps the input in what is thrown for a `catch`, which may print its message.
+    fn throw(&mut self, expr: ExprId) {
+        if self.state.dead || !matches!(self.module()[expr], Expr::Call { .. }) {
+            return self.eval_for_effect(expr);
+        }
+        let error = self.eval_call(expr, false);
+        if error.has_request_input() {
+            let class = last_name(self.module(), expr).unwrap_or_default();
+            self.thrown = Some((class, self.state.resolved(&error)));
         }
     }
 
@@ -191,6 +203,7 @@ impl<'a> Interpreter<'a> {
             let end = self.state.leave();
             if round == 1 {
                 checked = of_every(&self.iterated[outer..], end.facts());
+                checked.extend(self.scanned(outer, body));
             }
             self.iterated.truncate(outer);
             let (ran, has_news) = (!end.dead, start.widen(end));
@@ -252,6 +265,7 @@ impl<'a> Interpreter<'a> {
 
     fn run_try(&mut self, body: &'a [Stmt], catches: &'a [Catch], finally: &'a [Stmt]) {
         self.at.throwing.push(State::dead());
+        self.thrown = None;
         for stmt in body {
             self.at
                 .throwing
@@ -261,10 +275,11 @@ impl<'a> Interpreter<'a> {
             self.run(std::slice::from_ref(stmt));
         }
         let thrown = self.at.throwing.pop().unwrap_or_default();
+        let carried = self.thrown.take();
         for catch in catches {
             let ends = std::mem::replace(&mut self.state, thrown.clone());
             if let Some(name) = catch.name.filter(|_| !thrown.dead) {
-                let error = self.caught(catch);
+                let error = self.caught(catch, carried.as_ref());
                 self.state.set(self.at.frame, name, error);
             }
             self.run_inner(&catch.body);
@@ -279,16 +294,14 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    fn caught(&mut self, catch: &'a Catch) -> Value<'a> {
-        let is_revealing = |ty: &TypeRef| {
-            last_name(self.module(), ty.name).is_some_and(|name| is_among(&name, REVEALING_ERRORS))
-        };
-        let error = self.error(self.site(catch.span).first_line());
-        if catch.types.is_empty() || catch.types.iter().any(is_revealing) {
-            error
-        } else {
-            error.edit(|data| data.taints.clear())
-        }
+    fn caught(&mut self, catch: &'a Catch, thrown: Option<&(Symbol, Value<'a>)>) -> Value<'a> {
+        let names = || catch.types.iter().filter_map(|ty| last_name(self.module(), ty.name));
+        let is_broad = catch.types.is_empty() || names().any(|name| is_among(&name, REVEALING_ERRORS));
+        let thrown = thrown.filter(|(class, _)| is_broad || names().any(|name| name == *class));
+        self.error(self.site(catch.span).first_line()).edit(|data| {
+            data.taints.retain(|_| is_broad);
+            data.add_taints(thrown.iter().flat_map(|(_, error)| error.deep_taints()));
+        })
     }
 
     /// An error whose text comes from the system.

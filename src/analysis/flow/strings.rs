@@ -353,7 +353,9 @@ pub fn format_named<'a>(template: &Value<'a>, call: &Call<'a>, values: &[Value<'
     };
     for (name, arg) in call.args.iter().filter_map(|arg| Some((arg.name?, arg))) {
         if arg.is_spread {
-            named.add_taints(arg.value.deep_taints())
+            // The entries with known keys are arguments of their own.
+            let rest = arg.value.rest.iter().flat_map(Value::deep_taints);
+            named.add_taints(arg.value.taints.iter().cloned().chain(rest))
         } else {
             named.put(&Value::string(&name), arg.value.clone())
         }

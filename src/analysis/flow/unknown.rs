@@ -14,7 +14,7 @@ use crate::analysis::words::{has_word, starts_with_word};
 /// Names of functions that judge their argument.
 pub(super) const VALIDATORS: &str = "valid* verify check* ensure assert* safe allow* permit* whitelist* trusted legal within inside";
 /// Names of functions that return their argument made harmless.
-pub(super) const SANITIZERS: &str = "sanitiz* sanitis* escape* esc clean* purif* secure safe quote* slug* scrub* filter* valid* strip kses";
+pub(super) const SANITIZERS: &str = "sanitiz* sanitis* escape* esc clean* purif* secure safe quote* slug* scrub* filter* valid* strip kses translate";
 /// Names of functions whose result is looked up or computed, and so is not their argument.
 const LOOKUPS: &str = "get find* load* fetch* query read* create* insert* update* save* delete* select* search* look* list count* \
     hash* sign* encrypt* digest hmac* render* generate* send* execute run open exists is has can verify authenticate* login translate* \

@@ -17,7 +17,7 @@ use crate::analysis::spec::{PathId, SourceKind};
 pub const MOST_CONSTANTS: usize = 8;
 pub const MOST_CELLS: usize = 64;
 /// A value that is deeper or larger than these is reduced to the input in it.
-const MOST_DEPTH: u8 = 5;
+const MOST_DEPTH: u8 = 6;
 const MOST_SIZE: u32 = 400;
 /// Stands for an unknown part of a string.
 pub const HOLE: &str = "\0";

@@ -41,6 +41,8 @@ pub struct File {
     #[serde(default)]
     pub guard: Vec<Guard>,
     #[serde(default)]
+    pub restriction: Vec<Restriction>,
+    #[serde(default)]
     pub exit: Vec<Exit>,
     #[serde(default)]
     pub state: Vec<State>,
@@ -448,6 +450,16 @@ pub enum Passing {
     False,
     Return,
     NoError,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Restriction {
+    pub at: Paths,
+    /// A map from the request's fields to what each must satisfy.
+    pub arg: Slot,
+    /// Finds the rules that admit no free text. Without it, each rule is a regular expression.
+    pub closing: Option<Pattern>,
 }
 
 #[derive(Deserialize)]
