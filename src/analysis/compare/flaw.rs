@@ -1,18 +1,17 @@
-//! One side's flaws in one form, whichever check found them, and what identifies each.
+//! One side's flaws in one form, whichever check found them.
 
-use std::fmt::Write as _;
-
+use super::identity::{Identity, place, tokens};
 use super::removals::may_remove_protection;
+use super::role::{is_imported_by_product, is_private_package, is_tooling};
 use crate::analysis::checks::protections::{self, Guarded};
 use crate::analysis::checks::{credentials, purpose, siblings};
 use crate::analysis::class::{Class, Classes};
-use crate::analysis::flow::{Flow, Misuse, Note, Observed, Taint, Verdict, Write, dotted};
-use crate::analysis::ir::{Expr, FuncId, Literal, Symbol};
-use crate::analysis::lower::{Tree, folders_above, join_path};
-use crate::analysis::project::{Side, Site, Unit, Version, last_name};
+use crate::analysis::flow::{Flow, Misuse, Note, Observed, Taint, Verdict, Write};
+use crate::analysis::ir::{FuncId, Symbol};
+use crate::analysis::project::{Side, Site, Unit, Version};
 use crate::analysis::spec::{Fix, SourceKind};
 use crate::analysis::stores::Place;
-use crate::analysis::words::{has_word, is_among, quoted};
+use crate::analysis::words::quoted;
 use crate::test_paths::is_test_path;
 
 pub struct Flaw<'a> {
@@ -91,18 +90,6 @@ impl<'a> Stored<'a> {
             source_key: write.taint.origin.key(),
         }
     }
-}
-
-/// What a flaw is, without line numbers or local names.
-#[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Identity<'a> {
-    /// The file's name in the head.
-    pub path: &'a str,
-    pub function: String,
-    pub sink: Symbol,
-    pub code: String,
-    pub source_function: String,
-    pub source_key: String,
 }
 
 /// What one file's analysis found.
@@ -299,37 +286,6 @@ impl<'a> Flaw<'a> {
     }
 }
 
-/// A file is no test, whatever its name, if code that is none imports it.
-fn is_imported_by_product(side: Side<'_>, unit: &Unit) -> bool {
-    const MOST_FILES: usize = 8;
-    let near = side.near_files_with(unit, module_name(unit));
-    let mut others = near
-        .iter()
-        .take(MOST_FILES)
-        .filter_map(|path| side.unit(path));
-    others.any(|other| {
-        let declared = other.module.imports.iter().flat_map(|import| {
-            let member = import.member.map(|member| dotted(import.module, member));
-            member.into_iter().chain([import.module])
-        });
-        let required = other.module.exprs().filter_map(|(_, expr)| match expr {
-            Expr::Import(module) => Some(*module),
-            _ => None,
-        });
-        let mut modules = declared.chain(required);
-        modules.any(|module| side.locate(other, module).as_deref() == Some(&unit.path))
-    })
-}
-
-/// The word by which other files import it.
-pub fn module_name(unit: &Unit) -> &str {
-    let stem = unit.path.rsplit_once('.').map_or("", |(stem, _)| stem);
-    let mut parts = stem.rsplit('/');
-    parts
-        .find(|part| !is_among(part, "index __init__"))
-        .unwrap_or(stem)
-}
-
 fn message(input: &Input<'_>, class: Class, sink: Symbol) -> String {
     let through = match &*sink {
         "" | "[]=" => String::new(),
@@ -340,90 +296,4 @@ fn message(input: &Input<'_>, class: Class, sink: Symbol) -> String {
         input.subject(),
         class.destination()
     )
-}
-
-/// Whether the file serves the project's own developers.
-fn is_tooling(path: &str) -> bool {
-    const FOLDERS: &str = "script scripts tool tools build bin cmd hack example examples doc docs bench* migrations management tasks internal .*";
-    let file = path.rsplit('/').next().unwrap_or(path);
-    has_word(
-        file,
-        "gruntfile gulpfile fabfile noxfile config setup tasks",
-    ) || path
-        .split('/')
-        .rev()
-        .skip(1)
-        .any(|folder| is_among(folder, FOLDERS))
-}
-
-/// The function around the site. An anonymous one is named by the call that it is passed to.
-fn place(site: Site<'_>) -> String {
-    let unit = site.unit;
-    let Some(id) = unit.function_at(site.span) else {
-        return String::new();
-    };
-    let mut around = std::iter::successors(Some(id), |&id| unit.module[id].parent);
-    around
-        .find_map(|id| match unit.module[id].name.is_empty() {
-            false => Some(unit.qualified_name(id)),
-            true => route_before(unit, id),
-        })
-        .unwrap_or_default()
-}
-
-/// `get /users` for the function in `app.get("/users", …)`.
-fn route_before(unit: &Unit, id: FuncId) -> Option<String> {
-    const MOST_ARGUMENTS_BACK: usize = 40;
-    let span = unit.module[id].span;
-    unit.exprs_before(span.start)
-        .take(MOST_ARGUMENTS_BACK)
-        .find_map(|expr| match &unit.module[expr] {
-            Expr::Call { callee, args, .. } if unit.module.span(expr).contains(span) => {
-                match &unit.module[args.first()?.value] {
-                    Expr::Const(Literal::Str(path)) => {
-                        Some(format!("{} {path}", last_name(&unit.module, *callee)?))
-                    }
-                    _ => None,
-                }
-            }
-            _ => None,
-        })
-}
-
-/// The code at the site, without layout, comments, styles of quoting or variables' names.
-fn tokens(site: Site<'_>) -> String {
-    const MOST: usize = 200;
-    let module = &site.unit.module;
-    let mut tokens = String::new();
-    for expr in site.unit.exprs_within(site.span).take(MOST) {
-        let _ = match &module[expr] {
-            Expr::Const(Literal::Str(text)) | Expr::Regex { pattern: text, .. } => {
-                write!(tokens, "{} ", text.split_whitespace().collect::<String>())
-            }
-            Expr::Const(literal) => write!(tokens, "{literal:?} "),
-            Expr::Call { callee, .. } => write!(
-                tokens,
-                "{}() ",
-                last_name(module, *callee).unwrap_or_default()
-            ),
-            Expr::Field(_, name) if module.span(expr).start >= site.span.start => {
-                write!(tokens, ".{name} ")
-            }
-            Expr::Name(_) => write!(tokens, "_ "),
-            _ => Ok(()),
-        };
-    }
-    tokens
-}
-
-/// Whether the nearest package manifest says that nobody installs this code.
-fn is_private_package(side: Side<'_>, unit: &Unit) -> bool {
-    let manifest = || {
-        folders_above(&unit.path).find_map(|folder| side.read(&join_path(folder, "package.json")?))
-    };
-    let is_private = |text: &str| {
-        serde_json::from_str::<serde_json::Value>(text)
-            .is_ok_and(|manifest| manifest["private"] == true)
-    };
-    unit.traits().explicit_exports && manifest().is_some_and(|text| is_private(&text))
 }

@@ -21,8 +21,10 @@ pub struct Shown<'f, 'a> {
 /// `flaws` come with whether each is old.
 pub fn shown<'f, 'a>(flaws: &[(&'f Flaw<'a>, bool)]) -> Vec<Shown<'f, 'a>> {
     let mut flaws = worst_of_each_function(flaws);
-    let is_sure =
-        |flaw: &Flaw<'_>| flaw.verdict == Verdict::Flaw && !matches!(flaw.kind(), Some(SourceKind::Api | SourceKind::Stored));
+    let is_sure = |flaw: &Flaw<'_>| {
+        flaw.verdict == Verdict::Flaw
+            && !matches!(flaw.kind(), Some(SourceKind::Api | SourceKind::Stored))
+    };
     // For each sink, how many functions feed it; and for each write to a table, the files that use it.
     let mut feeders = FxHashMap::<_, usize>::default();
     let mut users = FxHashMap::<_, FxHashSet<_>>::default();

@@ -4,7 +4,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::flaw::{Flaw, Identity};
+use super::flaw::Flaw;
+use super::identity::Identity;
 use crate::analysis::flow::Verdict;
 
 /// Ever looser likenesses, each a way of forgetting part of an identity.

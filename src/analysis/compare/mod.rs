@@ -6,9 +6,11 @@ mod findings;
 mod flaw;
 mod focus;
 mod grouping;
+mod identity;
 mod links;
 mod matching;
 mod removals;
+mod role;
 mod routing;
 mod second_order;
 
@@ -20,6 +22,7 @@ use rayon::prelude::*;
 use self::findings::{Writer, flagged_lines};
 use self::flaw::{Analysis, Flaw};
 use self::focus::Focus;
+use self::role::may_serve_requests;
 use super::flow::{Interpreter, Verdict};
 use super::lower;
 use super::project::{Project, Side, Version};
@@ -32,9 +35,10 @@ use crate::test_paths::is_test_path;
 /// By the file's name in the head.
 type Analyses<'a> = BTreeMap<String, Analysis<'a>>;
 
-/// Files that follow one another share what was learnt of the code that they use. The size does not
-/// depend on the machine, so neither does the result.
-const FILES_PER_BATCH: usize = 24;
+/// Files that follow one another share what was learnt of the code that they use. The size of a batch
+/// does not depend on the machine, so neither does the result.
+const MOST_FILES_PER_BATCH: usize = 200;
+const LEAST_BATCHES: usize = 32;
 
 pub fn review<'a>(project: &'a Project<'a>) -> Outcome {
     let (head_side, base_side) = (project.side(Version::Head), project.side(Version::Base));
@@ -121,11 +125,7 @@ fn analyse<'a, 'p>(
     focus: &Focus,
 ) -> Analyses<'a> {
     let paths: Vec<_> = paths.collect();
-    let batch = if paths.len() > 4 * FILES_PER_BATCH {
-        FILES_PER_BATCH
-    } else {
-        1
-    };
+    let batch = (paths.len() / LEAST_BATCHES).clamp(1, MOST_FILES_PER_BATCH);
     let batches = paths.par_chunks(batch).flat_map_iter(|paths| {
         let mut interpreter = None;
         let analyses: Vec<_> = paths
@@ -160,6 +160,9 @@ fn analyse_file<'a>(
         file.filter(|_| side.version == Version::Base)
             .map_or(path, ChangedFile::base_path),
     )?;
+    if is_test_path(&unit.path) && !may_serve_requests(unit) {
+        return Some(Analysis::default());
+    }
     let analysis = workers::contain(|| {
         let left_out = focus::untouched(side, path, unit, focus);
         let is_partial = !left_out.is_empty();

@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::flaw::module_name;
+use super::role::module_name;
 use crate::analysis::flow::{Closure, Flow, Interpreter, Observed, Verdict};
 use crate::analysis::ir::{Expr, FuncId};
 use crate::analysis::lower::{Sharing, Tree};

@@ -32,7 +32,7 @@ impl<'a> Interpreter<'a> {
         if let Some(hidden) = self
             .state
             .get(self.at.frame, name)
-            .filter(|_| self.looping == 0 && !self.at.unit.traits().assignment_declares)
+            .filter(|_| self.effort.looping == 0 && !self.at.unit.traits().assignment_declares)
         {
             self.at.hidden.push((name, hidden.clone()));
         }

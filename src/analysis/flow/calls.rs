@@ -247,7 +247,7 @@ impl<'a> Interpreter<'a> {
         let is_component =
             unit.traits().explicit_exports && !new && name.starts_with(char::is_uppercase);
         let is_unwanted =
-            self.summarising > 1 || is_component || !is_used && !has_word(&name, LEAVING);
+            self.effort.summarising > 1 || is_component || !is_used && !has_word(&name, LEAVING);
         let package = import.module.split('.').next().unwrap_or_default();
         if !is_unwanted || !unit.library.resolve(package.into()).is_empty() {
             return false;

@@ -333,7 +333,8 @@ impl<'a> Interpreter<'a> {
         if field.is_some_and(|field| self.is_validated(unit, &field.decorators)) {
             return Some(Value::of_kind(Kind::Number));
         }
-        if let Some(filled) = field.and_then(|field| self.filled_by_framework(unit, field, &value)) {
+        if let Some(filled) = field.and_then(|field| self.filled_by_framework(unit, field, &value))
+        {
             return Some(filled);
         }
         // Subclasses, setters and injection change switches far more often than text.

@@ -43,7 +43,8 @@ pub(super) fn closed_by_rules(row: &Restriction, rules: &Value<'_>) -> Vec<Symbo
     let closed = rules.cells.iter().filter(|(_, rule)| rule.any(&closes));
     let names = closed.filter_map(|(key, _)| text_of(key));
     // `items.*.id` is asked for by its whole name, or reached key by key.
-    let spellings = |name: Cow<'_, str>| [&name, name.rsplit('.').next().unwrap_or_default()].map(Symbol::new);
+    let spellings =
+        |name: Cow<'_, str>| [&name, name.rsplit('.').next().unwrap_or_default()].map(Symbol::new);
     names.flat_map(spellings).collect()
 }
 

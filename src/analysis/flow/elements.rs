@@ -141,7 +141,7 @@ impl<'a> Interpreter<'a> {
         data.add_taints(derive_all(&of.taints, Derivation::Element, detail, site));
         if of.kind == Kind::Text {
             // Code that takes a string apart by characters is most often filtering it.
-            self.unjudged += u32::from(of.is_tainted());
+            self.effort.unjudged += u32::from(of.is_tainted());
             data.kind = Kind::Text;
         }
         let types = self.library().step(&of.types, Segment::Element);

@@ -103,7 +103,7 @@ impl<'a> Interpreter<'a> {
                     .is_some_and(|id| types.contains(&id))
             })
         };
-        if function.params.len() < entry.signature.len()
+        if !entry.signature.is_empty() && !entry.is_signature_of(function)
             || entry.exported && !self.is_public(closure)
         {
             return false;
@@ -134,11 +134,6 @@ impl<'a> Interpreter<'a> {
                 .any(|ty| is_any(&entry.param_type, &this.type_name(unit, ty.name).types))
         };
         (entry.param_type.is_empty() || has_type(self))
-            && entry
-                .signature
-                .iter()
-                .zip(&function.params)
-                .all(|(pattern, param)| pattern.is_match(&param.name))
             && entry
                 .name
                 .as_ref()

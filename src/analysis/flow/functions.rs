@@ -54,11 +54,11 @@ impl<'a> Interpreter<'a> {
             self.call_abstract(closure, call, is_used)
         } else if self.must_run(closure, call) && self.can_run(closure) {
             self.run_in_place(closure, call)
-        } else if self.is_worth_running(closure, call) && self.can_run(closure) {
-            let end = self.calls_end;
-            self.calls_end = end.min(self.steps + STEPS_PER_CALL / 100);
+        } else if self.is_worth_running(closure, call, is_used) && self.can_run(closure) {
+            let end = self.effort.calls_end;
+            self.effort.calls_end = end.min(self.steps + STEPS_PER_CALL / 100);
             let result = self.run_in_place(closure, call);
-            self.calls_end = end;
+            self.effort.calls_end = end;
             result
         } else {
             self.by_summary(closure, call, is_used)
@@ -163,7 +163,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Whether a brief run could tell more than the function's summary.
-    fn is_worth_running(&self, closure: &Closure<'a>, call: &Call<'a>) -> bool {
+    fn is_worth_running(&self, closure: &Closure<'a>, call: &Call<'a>, is_used: bool) -> bool {
         let function = closure.function();
         let is_small = function.span.end - function.span.start < SMALL_BYTES;
         let constructs = function.kind == FunctionKind::Constructor;
@@ -175,7 +175,12 @@ impl<'a> Interpreter<'a> {
                     && (value.has_library_type()
                         || matches!(value.targets.first(), Some(Target::Instance(_))))
         };
-        let is_shallow = self.stack.len() + usize::from(self.summarising) < MOST_WEAK_CALL_DEPTH
+        let most_depth = match self.effort.has_met_input {
+            true => MOST_WEAK_CALL_DEPTH,
+            false if is_used || constructs || closure.unit == self.root => MOST_WEAK_CALL_DEPTH - 1,
+            false => 0,
+        };
+        let is_shallow = self.stack.len() + usize::from(self.effort.summarising) < most_depth
             && self.has_steps_to_spare();
         is_shallow
             && (closure.scope.is_some() && is_small
@@ -192,7 +197,7 @@ impl<'a> Interpreter<'a> {
     pub(super) fn can_run(&mut self, closure: &Closure<'a>) -> bool {
         // Every call in the function under analysis gets steps of its own, so padding hides nothing.
         if self.stack.len() <= 1 && self.asking == 0 {
-            self.calls_end = self.steps
+            self.effort.calls_end = self.steps
                 + if self.is_probing && self.steps > STEPS_PER_CALL / 5 {
                     0
                 } else if self.has_steps_to_spare() {
@@ -201,7 +206,7 @@ impl<'a> Interpreter<'a> {
                     STEPS_PER_CALL / 25
                 };
         }
-        self.steps < self.calls_end
+        self.steps < self.effort.calls_end
             && self.recursion < super::MOST_RECURSION / 2
             && self.stack.len()
                 < if self.is_probing {
@@ -220,10 +225,10 @@ impl<'a> Interpreter<'a> {
     pub(super) fn run_in_place(&mut self, closure: &Closure<'a>, call: &Call<'a>) -> Value<'a> {
         let name = closure.function().name;
         let params = self.bind_arguments(closure, call);
-        let unjudged = self.unjudged;
+        let unjudged = self.effort.unjudged;
         let mut result = self.activate(closure, params, None);
         // Its name says that it protects, and its body does things that the analysis cannot judge.
-        if self.unjudged > unjudged && !self.state.dead {
+        if self.effort.unjudged > unjudged && !self.state.dead {
             if has_word(&name, VALIDATORS) && result.truth() != Some(true) {
                 result = result.edit(|data| {
                     let shown = data.proof.take();
@@ -382,7 +387,7 @@ impl<'a> Interpreter<'a> {
         // Even an unused call matters if it never returns.
         let matters = is_used || size < SMALL_BYTES && function.kind != FunctionKind::Constructor;
         let is_affordable = SUMMARISED_BYTES
-            .get(usize::from(self.summarising))
+            .get(usize::from(self.effort.summarising))
             .is_some_and(|&most| size <= most);
         let summary = (matters && is_affordable)
             .then(|| self.summary(closure))
@@ -417,7 +422,7 @@ impl<'a> Interpreter<'a> {
                 )
             })
             .collect();
-        self.unjudged += u32::from(!lost.is_empty());
+        self.effort.unjudged += u32::from(!lost.is_empty());
         let result = self
             .noted(result, call.site, Note::Returned(function.name))
             .edit(|data| {
@@ -440,7 +445,7 @@ impl<'a> Interpreter<'a> {
     fn summary(&mut self, closure: &Closure<'a>) -> Option<Value<'a>> {
         self.answer(
             closure.unit,
-            Question::Summary(closure.id, self.summarising),
+            Question::Summary(closure.id, self.effort.summarising),
             |this| {
                 let plain = Closure::plain(closure.unit, closure.id);
                 let plain = Closure {

@@ -28,7 +28,7 @@ fn position_flag() -> Symbol {
 impl<'a> Interpreter<'a> {
     /// Goes on where `test` is true, and returns the state where it is false.
     pub(super) fn branch(&mut self, test: &Value<'a>) -> State<'a> {
-        match test.truth().filter(|_| !self.distrusts_constants) {
+        match test.truth().filter(|_| !self.effort.distrusts_constants) {
             Some(true) => return State::dead(),
             Some(false) => return self.state.leave(),
             None => {}

@@ -42,7 +42,8 @@ impl<'a> Interpreter<'a> {
                 && (taint.marks.structured || parent.is_some_and(|parent| parent.parent.is_none()));
             Iterated {
                 taint: taint.clone(),
-                is_character: element.kind == Kind::Text && taint.origin.step == Derivation::Element,
+                is_character: element.kind == Kind::Text
+                    && taint.origin.step == Derivation::Element,
                 makes_up_parent: taint.origin.step == Derivation::Element && !may_be_key,
             }
         };
@@ -51,7 +52,7 @@ impl<'a> Interpreter<'a> {
 
     /// `element`, which the innermost loop now works on.
     pub(super) fn taken_by_loop(&mut self, element: Value<'a>) -> Value<'a> {
-        if self.looping > 0 {
+        if self.effort.looping > 0 {
             self.iterated.extend(self.iterated(&element));
         }
         element
@@ -60,10 +61,10 @@ impl<'a> Interpreter<'a> {
     /// A loop that goes through the characters of input, and may give up on it, is a check, even
     /// where a character is a number to the engine. `first` is the loop's first entry in `iterated`.
     pub(super) fn scanned(&self, first: usize, body: &[Stmt]) -> Vec<Fact<'a>> {
-        let gives_up = |stmt: &Stmt| {
-            matches!(stmt, Stmt::If { then, .. } if matches!(then.last(), Some(Stmt::Throw(_) | Stmt::Return(_))))
-        };
-        let characters = self.iterated[first..].iter().filter(|element| element.is_character && body.iter().any(gives_up));
+        let gives_up = |stmt: &Stmt| matches!(stmt, Stmt::If { then, .. } if matches!(then.last(), Some(Stmt::Throw(_) | Stmt::Return(_))));
+        let characters = self.iterated[first..]
+            .iter()
+            .filter(|element| element.is_character && body.iter().any(gives_up));
         let facts = characters.filter_map(|Iterated { taint, .. }| {
             Some(Fact {
                 token: taint.origin.parent.as_ref()?.token,
@@ -76,7 +77,7 @@ impl<'a> Interpreter<'a> {
 
     /// Keeps what a test that a comprehension adds to its list shows, for an `all` or `any` around it.
     pub(super) fn note_collected(&mut self, test: &Value<'a>, site: Site<'a>) {
-        if self.looping > 0 && test.proof.is_some() {
+        if self.effort.looping > 0 && test.proof.is_some() {
             self.collected = Some(Collected {
                 site,
                 proof: self.proof_of(test, site),
@@ -122,7 +123,11 @@ pub(super) fn quantify<'a>(
 /// The facts that hold of the collection, when `facts` hold of whichever element was taken.
 pub(super) fn of_every<'a>(elements: &[Iterated<'a>], facts: &[Fact<'a>]) -> Vec<Fact<'a>> {
     let mut general = Vec::new();
-    for Iterated { taint, makes_up_parent, .. } in elements
+    for Iterated {
+        taint,
+        makes_up_parent,
+        ..
+    } in elements
     {
         let origin = &taint.origin;
         let Some(fact) = facts.iter().find(|fact| fact.token == origin.token) else {

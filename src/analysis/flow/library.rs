@@ -110,7 +110,9 @@ impl<'a> Interpreter<'a> {
             Row::Callback(row) => (&row.when, &[]),
             Row::Exit(row) => (&row.when, &[]),
             Row::Parameter(row) => (&row.when, &row.unless),
-            Row::Store(_) | Row::Restriction(_) | Row::Middleware(_) | Row::Protection(_) => return true,
+            Row::Store(_) | Row::Restriction(_) | Row::Middleware(_) | Row::Protection(_) => {
+                return true;
+            }
         };
         self.applies(when, unless, call)
     }

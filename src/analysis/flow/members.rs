@@ -133,12 +133,13 @@ impl<'a> Interpreter<'a> {
     }
 
     pub(super) fn source(
-        &self,
+        &mut self,
         source: &Source,
         id: PathId,
         call: Option<&Call<'a>>,
         site: Site<'a>,
     ) -> Taint<'a> {
+        self.effort.has_met_input |= source.kind == SourceKind::Remote;
         let container = source
             .from
             .and_then(|storage| self.container(storage, call, site));

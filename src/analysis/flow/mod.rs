@@ -63,6 +63,7 @@ use self::value::Value;
 use super::ir::{ClassId, ExprId, FuncId, Module, Span, Symbol, TypeRef};
 use super::project::{Side, Site, Unit};
 use super::spec::Library;
+use crate::test_paths::is_test_path;
 
 /// Past this many steps below one call, further calls are not run in place.
 const STEPS_PER_CALL: u64 = 50_000;
@@ -128,10 +129,37 @@ enum Question {
     Summary(FuncId, u8),
 }
 
+/// How deep one function's analysis, or one question's answer, has gone and may go.
+#[derive(Clone, Copy, Default)]
+struct Effort {
+    /// The step at which calls stop being run in place.
+    calls_end: u64,
+    /// How many summaries are open.
+    summarising: u8,
+    /// How many loops are open.
+    looping: u8,
+    /// Set in loops too deep to repeat, where a constant may be stale.
+    distrusts_constants: bool,
+    /// Whether it has come upon a request or its input. Until then, detail is worth little.
+    has_met_input: bool,
+    /// How often input met something that the analysis cannot judge.
+    unjudged: u32,
+}
+
+impl Effort {
+    fn until(calls_end: u64) -> Self {
+        Self {
+            calls_end,
+            ..Self::default()
+        }
+    }
+}
+
 pub struct Interpreter<'a> {
     side: Side<'a>,
     /// The file whose functions are being analysed.
     root: &'a Unit,
+    root_is_test: bool,
     state: State<'a>,
     at: Activation<'a>,
     /// The functions being run, outermost first.
@@ -161,18 +189,10 @@ pub struct Interpreter<'a> {
     resolutions: Vec<Option<Value<'a>>>,
     /// How many questions are open. Nothing is reported while answering one.
     asking: u8,
-    summarising: u8,
-    /// How many loops are open.
-    looping: u8,
-    /// Set in loops too deep to repeat, where a constant may be stale.
-    distrusts_constants: bool,
     /// Set while only a function's behaviour is wanted, which is worth few steps.
     is_probing: bool,
-    /// How often input met something that the analysis cannot judge.
-    unjudged: u32,
     steps: u64,
-    /// The step at which calls stop being run in place.
-    calls_end: u64,
+    effort: Effort,
     /// The files that the root has included, whose functions and classes it sees.
     included: Vec<&'a Unit>,
     /// How many files are being included in one another.
@@ -187,6 +207,7 @@ impl<'a> Interpreter<'a> {
         Self {
             side,
             root,
+            root_is_test: is_test_path(&root.path),
             state: State::default(),
             at: Activation::new(root, module_frame(root)),
             stack: Vec::new(),
@@ -205,12 +226,8 @@ impl<'a> Interpreter<'a> {
             thrown: None,
             resolutions: Vec::new(),
             asking: 0,
-            summarising: 0,
-            looping: 0,
-            distrusts_constants: false,
-            unjudged: 0,
             steps: 0,
-            calls_end: STEPS_PER_CALL,
+            effort: Effort::until(STEPS_PER_CALL),
             names_used: FxHashMap::default(),
             including: 0,
             included: Vec::new(),
@@ -291,21 +308,17 @@ impl<'a> Interpreter<'a> {
             return None;
         }
         self.answers.insert((unit.id, question), None);
-        let state = std::mem::take(&mut self.state);
-        let stack = std::mem::take(&mut self.stack);
-        let saved = (
-            self.looping,
-            self.distrusts_constants,
-            self.unjudged,
-            self.calls_end,
-            self.steps,
-            self.summarising,
-        );
-        (self.looping, self.distrusts_constants, self.calls_end) =
-            (0, false, self.steps + STEPS_PER_CALL / 5);
-        self.summarising = match question {
+        let summarising = match question {
             Question::Summary(_, depth) => depth + 1,
             _ => 1,
+        };
+        let state = std::mem::take(&mut self.state);
+        let stack = std::mem::take(&mut self.stack);
+        // Whether the answer was cached must not change what the asker can afford.
+        let (steps, effort) = (self.steps, self.effort);
+        self.effort = Effort {
+            summarising,
+            ..Effort::until(steps + STEPS_PER_CALL / 5)
         };
         self.asking += 1;
 
@@ -314,15 +327,7 @@ impl<'a> Interpreter<'a> {
         let value = value.map(|value| self.state.resolved(&value));
 
         self.asking -= 1;
-        (self.state, self.stack) = (state, stack);
-        // Whether the answer was cached must not change what the asker can afford.
-        (self.calls_end, self.steps) = (saved.3, saved.4);
-        (
-            self.looping,
-            self.distrusts_constants,
-            self.unjudged,
-            self.summarising,
-        ) = (saved.0, saved.1, saved.2, saved.5);
+        (self.state, self.stack, self.steps, self.effort) = (state, stack, steps, effort);
         match self.observed.stopped {
             Some(_) => self.answers.remove(&(unit.id, question)),
             None => self.answers.insert((unit.id, question), value.clone()),

@@ -7,7 +7,6 @@ use crate::analysis::ir::{Export, Expr, ExprId, FunctionKind, Import, Literal, S
 use crate::analysis::lower::{Sharing, Tree, folder_of, join_path};
 use crate::analysis::project::{Declared, Site, Unit};
 use crate::analysis::spec::PathId;
-use crate::test_paths::is_test_path;
 
 /// How many files are tried for a name that several seem to declare.
 const MOST_CANDIDATES: usize = 6;
@@ -193,7 +192,7 @@ impl<'a> Interpreter<'a> {
 
     /// A test gives only leads, which are not worth reading what it imports.
     pub(super) fn load(&mut self, path: &str) -> Option<&'a Unit> {
-        let unit = (!is_test_path(&self.root.path)).then(|| self.side.unit(path))??;
+        let unit = (!self.root_is_test).then(|| self.side.unit(path))??;
         self.observed.uses.insert(&unit.path);
         Some(unit)
     }

@@ -174,15 +174,29 @@ impl<'a> Interpreter<'a> {
     }
 
     /// What the first of these annotations that has a row says that its variable holds.
-    fn binding_among(&mut self, unit: &'a Unit, annotations: &[ExprId]) -> Option<&'static Binding> {
+    fn binding_among(
+        &mut self,
+        unit: &'a Unit,
+        annotations: &[ExprId],
+    ) -> Option<&'static Binding> {
         let names = self.annotation_names(unit, annotations);
-        names.iter().find_map(|name| binding_of(unit.library, &name.types))
+        names
+            .iter()
+            .find_map(|name| binding_of(unit.library, &name.types))
     }
 
     /// A field with a parameter's annotation: `@QueryParam("id") String id`.
-    pub(super) fn filled_by_framework(&mut self, unit: &'a Unit, field: &Field, declared: &Value<'a>) -> Option<Value<'a>> {
+    pub(super) fn filled_by_framework(
+        &mut self,
+        unit: &'a Unit,
+        field: &Field,
+        declared: &Value<'a>,
+    ) -> Option<Value<'a>> {
         let binding = self.binding_among(unit, &field.decorators)?;
-        let site = Site { unit, span: field.span };
+        let site = Site {
+            unit,
+            span: field.span,
+        };
         Some(self.bound_to(binding, declared.widened(), field.name, site, None))
     }
 

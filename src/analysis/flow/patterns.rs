@@ -150,7 +150,7 @@ impl<'a> Interpreter<'a> {
                     proof.if_true = facts(Safety::doubting(Classes::ALL));
                 }
                 groups.iter_mut().for_each(super::taint::Taint::doubt);
-                self.unjudged += 1;
+                self.effort.unjudged += 1;
             }
         }
         Data {
@@ -205,7 +205,7 @@ impl<'a> Interpreter<'a> {
                 .map(|regex| Chars::matching(|special| regex.always_finds(special))),
             _ => single_characters(from),
         };
-        self.unjudged += u32::from(removed.is_none());
+        self.effort.unjudged += u32::from(removed.is_none());
         let (removed, written) = (
             removed.unwrap_or_default(),
             to.text.as_deref().unwrap_or_default(),

@@ -25,6 +25,8 @@ impl Behaviour {
     }
 
     fn add(&mut self, way: String, safety: Safety) {
+        // What is only doubted makes no finding, so it is not worth a search.
+        let safety = safety.with(Safety::proving(safety.doubted));
         self.0
             .entry(way)
             .and_modify(|known| *known = known.meet(safety))

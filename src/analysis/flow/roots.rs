@@ -9,7 +9,7 @@ use super::state::State;
 use super::taint::{Origin, Taint, hash};
 use super::target::FunctionKey;
 use super::value::{ClassRef, Closure, Kind, Value};
-use super::{Activation, Interpreter, module_frame};
+use super::{Activation, Effort, Interpreter, module_frame};
 use crate::analysis::ir::{FuncId, FunctionKind, Symbol, symbol};
 use crate::analysis::project::{Site, Unit};
 use crate::analysis::spec::SourceKind;
@@ -61,6 +61,8 @@ impl<'a> Interpreter<'a> {
 
     pub(super) fn start(&mut self, unit: &'a Unit) {
         self.root = unit;
+        self.root_is_test = is_test_path(&unit.path);
+        self.effort = Effort::until(super::STEPS_PER_CALL);
         self.at = Activation::new(unit, module_frame(unit));
         self.state = State::default();
         self.observed = Observed::default();
@@ -108,8 +110,8 @@ impl<'a> Interpreter<'a> {
         }
         let stack = std::mem::take(&mut self.stack);
         let closed_fields = std::mem::take(&mut self.closed_fields);
-        let saved = (self.looping, self.distrusts_constants, self.calls_end);
-        (self.looping, self.distrusts_constants) = (0, false);
+        let effort = self.effort;
+        self.effort = Effort::until(effort.calls_end);
 
         // Decorators and defaults belong to the code around the function.
         let around = Activation {
@@ -157,7 +159,7 @@ impl<'a> Interpreter<'a> {
             );
         });
 
-        (self.looping, self.distrusts_constants, self.calls_end) = saved;
+        self.effort = effort;
         (self.state, self.stack, self.closed_fields) = (state, stack, closed_fields);
     }
 
@@ -185,11 +187,12 @@ impl<'a> Interpreter<'a> {
             || params
                 .iter()
                 .any(|param| param.is_tainted() || self.library().holds_input(&param.types));
+        self.effort.has_met_input |= is_handler;
         if is_handler && closure.unit == self.root {
             self.observed.handlers.insert(closure.id);
         } else if !is_handler
             && self.is_public(closure)
-            && !is_test_path(&closure.unit.path)
+            && !self.root_is_test
             && !closure.unit.is_minified()
         {
             for (position, param) in params.iter_mut().enumerate().filter(|(_, param)| {

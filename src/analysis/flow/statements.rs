@@ -177,9 +177,9 @@ impl<'a> Interpreter<'a> {
         body: &'a [Stmt],
         step: &'a [Stmt],
     ) {
-        let distrusted = self.distrusts_constants;
-        self.looping = self.looping.saturating_add(1);
-        self.distrusts_constants |= self.looping > MOST_REPEATED_LOOPS;
+        let distrusted = self.effort.distrusts_constants;
+        self.effort.looping = self.effort.looping.saturating_add(1);
+        self.effort.distrusts_constants |= self.effort.looping > MOST_REPEATED_LOOPS;
         self.at.exits.push(Exits {
             label,
             is_loop: true,
@@ -207,7 +207,7 @@ impl<'a> Interpreter<'a> {
             }
             self.iterated.truncate(outer);
             let (ran, has_news) = (!end.dead, start.widen(end));
-            if !has_news || round == LOOP_ROUNDS || self.distrusts_constants {
+            if !has_news || round == LOOP_ROUNDS || self.effort.distrusts_constants {
                 if ran && (has_news || !done.dead) {
                     done = start;
                 }
@@ -219,8 +219,8 @@ impl<'a> Interpreter<'a> {
         self.state = done;
         self.state.learn(&checked);
         self.end_exits();
-        self.looping -= 1;
-        self.distrusts_constants = distrusted;
+        self.effort.looping -= 1;
+        self.effort.distrusts_constants = distrusted;
     }
 
     fn end_exits(&mut self) {
@@ -295,8 +295,14 @@ impl<'a> Interpreter<'a> {
     }
 
     fn caught(&mut self, catch: &'a Catch, thrown: Option<&(Symbol, Value<'a>)>) -> Value<'a> {
-        let names = || catch.types.iter().filter_map(|ty| last_name(self.module(), ty.name));
-        let is_broad = catch.types.is_empty() || names().any(|name| is_among(&name, REVEALING_ERRORS));
+        let names = || {
+            catch
+                .types
+                .iter()
+                .filter_map(|ty| last_name(self.module(), ty.name))
+        };
+        let is_broad =
+            catch.types.is_empty() || names().any(|name| is_among(&name, REVEALING_ERRORS));
         let thrown = thrown.filter(|(class, _)| is_broad || names().any(|name| name == *class));
         self.error(self.site(catch.span).first_line()).edit(|data| {
             data.taints.retain(|_| is_broad);

@@ -81,7 +81,7 @@ impl<'a> Interpreter<'a> {
         if !call.operands().any(|operand| operand.value.is_tainted()) {
             return result.into();
         }
-        self.unjudged += 1;
+        self.effort.unjudged += 1;
         let name = &*call.name;
         let is_validator = has_word(name, VALIDATORS);
         if is_validator || starts_with_word(name, "is matches") && !has_word(name, PRESENCE) {

@@ -77,8 +77,19 @@ pub(super) struct Measure {
     tainted: bool,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Value<'a>(Rc<Data<'a>>);
+
+thread_local! {
+    /// Most values are this one, so it is shared instead of allocated.
+    static UNKNOWN: Value<'static> = Value(Rc::default());
+}
+
+impl Default for Value<'_> {
+    fn default() -> Self {
+        UNKNOWN.with(Value::clone)
+    }
+}
 
 impl<'a> Deref for Value<'a> {
     type Target = Data<'a>;

@@ -1,14 +1,20 @@
 //! What the analysis knows of libraries: spec files, loaded into one tree of paths per language.
 
+mod condition;
 #[cfg(test)]
 mod documented;
+mod handlers;
 mod library;
+mod op;
 mod rows;
 mod syntax;
 
 use anyhow::{Result, anyhow, bail};
 
+pub use condition::*;
+pub use handlers::*;
 pub use library::{Library, PathId, Row};
+pub use op::Op;
 pub use rows::*;
 pub use syntax::{Inside, Many, Operand, Paths, Segment, Slot, segments};
 

@@ -1,8 +1,9 @@
-//! The rows of a spec file, as they are written. `docs/specs.md` describes each key.
+//! A spec file and its rows about values and calls, as they are written. `docs/specs.md` describes each key.
 
 use serde::Deserialize;
 
-use super::syntax::{Many, Paths, Pattern, Scalar, Slot};
+use super::syntax::{Many, Paths, Slot};
+use super::{Binding, Condition, Entry, Middleware, Op, Parameter, Protection, Restriction};
 use crate::analysis::class::Classes;
 use crate::analysis::ir::Symbol;
 use crate::report::Rule;
@@ -52,47 +53,6 @@ pub struct File {
     pub protection: Vec<Protection>,
     #[serde(default)]
     pub misuse: Vec<Misuse>,
-}
-
-/// A test of a call. Every key that is given must hold.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Condition {
-    pub arg: Option<Slot>,
-    pub equals: Option<Many<Scalar>>,
-    pub matches: Option<Pattern>,
-    pub is: Option<Paths>,
-    pub kind: Option<Many<ValueKind>>,
-    pub below: Option<i64>,
-    pub present: Option<bool>,
-    pub named: Option<Pattern>,
-    pub reads_as: Option<Notation>,
-    pub state: Option<Many<Symbol>>,
-    pub file: Option<Pattern>,
-    pub mentioned: Option<Many<String>>,
-    pub in_file: Option<Pattern>,
-}
-
-#[derive(Clone, Copy, Deserialize, PartialEq, Eq)]
-#[serde(rename_all = "kebab-case")]
-pub enum ValueKind {
-    String,
-    Number,
-    List,
-    Map,
-    Function,
-    Constant,
-    Tainted,
-    Secret,
-}
-
-#[derive(Clone, Copy, Deserialize, PartialEq, Eq)]
-#[serde(rename_all = "kebab-case")]
-pub enum Notation {
-    Sql,
-    Html,
-    Xpath,
-    Ldap,
 }
 
 #[derive(Deserialize)]
@@ -153,79 +113,6 @@ pub struct Store {
     pub arg: Slot,
     pub key: Option<Slot>,
     pub to: Storage,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Entry {
-    #[serde(default)]
-    pub decorator: Paths,
-    #[serde(default)]
-    pub registered: Paths,
-    #[serde(default)]
-    pub method_of: Paths,
-    #[serde(default)]
-    pub signature: Vec<Pattern>,
-    #[serde(default)]
-    pub param_type: Paths,
-    #[serde(default)]
-    pub exported: bool,
-    pub name: Option<Pattern>,
-    pub file: Option<Pattern>,
-    #[serde(default)]
-    pub uses: Vec<Symbol>,
-    #[serde(default)]
-    pub when: Many<Condition>,
-    pub handler: Option<Slot>,
-    pub path: Option<Slot>,
-    pub middleware: Option<Slot>,
-    #[serde(default)]
-    pub params: Vec<Binding>,
-    pub rest: Option<Binding>,
-    #[serde(default)]
-    pub typed: bool,
-    pub returns: Option<Symbol>,
-    pub route: Option<bool>,
-}
-
-/// What a parameter holds.
-#[derive(Clone, Deserialize)]
-#[serde(from = "String")]
-pub enum Binding {
-    /// Whatever its declared type says.
-    Declared,
-    Input,
-    /// Input that may be a whole object.
-    Structured,
-    /// Input that is one segment of the URL's path.
-    Segment,
-    /// What the function that its annotation names returns for the request.
-    Dependency,
-    Typed(String),
-}
-
-impl From<String> for Binding {
-    fn from(text: String) -> Self {
-        match text.as_str() {
-            "-" => Self::Declared,
-            "input" => Self::Input,
-            "structured" => Self::Structured,
-            "segment" => Self::Segment,
-            "dependency" => Self::Dependency,
-            _ => Self::Typed(text),
-        }
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Parameter {
-    pub at: Paths,
-    #[serde(default)]
-    pub when: Many<Condition>,
-    #[serde(default)]
-    pub unless: Many<Condition>,
-    pub holds: Binding,
 }
 
 #[derive(Deserialize)]
@@ -317,70 +204,6 @@ pub struct Operation {
     pub to: Option<Slot>,
 }
 
-/// The operations that the engine works out itself.
-#[derive(Clone, Copy, Deserialize, PartialEq, Eq)]
-#[serde(rename_all = "kebab-case")]
-pub enum Op {
-    Same,
-    Text,
-    Concat,
-    Append,
-    Format,
-    FormatBraces,
-    Join,
-    JoinPath,
-    ResolvePath,
-    ResolveUrl,
-    Parent,
-    Lower,
-    Upper,
-    Trim,
-    Slice,
-    CharAt,
-    Split,
-    Replace,
-    ReplacePattern,
-    Length,
-    IsEmpty,
-    Equals,
-    Contains,
-    ContainsAny,
-    IndexOf,
-    StartsWith,
-    EndsWith,
-    IsAbsolute,
-    Regex,
-    MatchesWhole,
-    MatchesStart,
-    MatchesPart,
-    List,
-    Map,
-    Copy,
-    Push,
-    Insert,
-    Extend,
-    Merge,
-    Get,
-    Put,
-    Remove,
-    Pop,
-    Shift,
-    Element,
-    Clear,
-    Keys,
-    Values,
-    Entries,
-    Enumerate,
-    All,
-    Any,
-    Conform,
-    Call,
-    Bind,
-    Include,
-    Render,
-    Expose,
-}
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Callback {
@@ -454,16 +277,6 @@ pub enum Passing {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Restriction {
-    pub at: Paths,
-    /// A map from the request's fields to what each must satisfy.
-    pub arg: Slot,
-    /// Finds the rules that admit no free text. Without it, each rule is a regular expression.
-    pub closing: Option<Pattern>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct Exit {
     pub at: Paths,
     #[serde(default)]
@@ -480,33 +293,6 @@ pub struct State {
     pub unless: Many<Condition>,
     pub on: Option<Slot>,
     pub set: Symbol,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Middleware {
-    pub at: Paths,
-    pub arg: Slot,
-    pub on: Option<Slot>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Protection {
-    #[serde(default)]
-    pub at: Paths,
-    pub named: Option<Pattern>,
-    pub kind: ProtectionKind,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[serde(rename_all = "kebab-case")]
-pub enum ProtectionKind {
-    Auth,
-    Csrf,
-    Limit,
-    /// Declares a route open on purpose.
-    Public,
 }
 
 #[derive(Deserialize)]

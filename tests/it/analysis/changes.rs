@@ -309,3 +309,29 @@ fn a_removed_size_or_signature_check_is_reported() {
         );
     }
 }
+
+#[test]
+fn a_file_named_like_a_test_is_product_code_once_the_product_imports_it() {
+    let routes = app(PING);
+    let review = |main| review_change(&[("main.py", main)], &[("test_views.py", &routes)]);
+    assert_eq!(review("# See test_views.\n").findings(), NONE);
+    assert_eq!(
+        review("import test_views\n").findings(),
+        ["test_views.py:8 command-injection"]
+    );
+}
+
+#[test]
+fn a_route_that_loses_its_pattern_exposes_its_handler() {
+    let server = |path: &str| {
+        format!(
+            "const app = require('express')();\napp.get('{path}', (req, res) => {{\n  \
+            require('child_process').exec('job ' + req.params.id);\n}});\n"
+        )
+    };
+    let run = review_change(
+        &[("server.js", &server("/:id([0-9]+)"))],
+        &[("server.js", &server("/:id"))],
+    );
+    assert_eq!(run.findings(), ["server.js:2 command-injection"]);
+}
