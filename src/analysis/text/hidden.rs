@@ -36,9 +36,13 @@ fn direction_controls(path: &str, text: &Text) -> Vec<Flaw> {
         )
     };
     let place = LazyCell::new(|| Place::of(path));
+    // Any bytes occur in a video or an archive, and nobody reads those. A script runs with a NUL in it.
+    let is_binary = LazyCell::new(|| {
+        !place.is_code && !text.as_str().starts_with("#!") && text.as_str().contains('\0')
+    });
     let flaw = |number: u32| {
         let line = text.line(number);
-        let control = line.chars().find(|&c| opens(c))?;
+        let control = line.chars().find(|&c| opens(c)).filter(|_| !*is_binary)?;
 
         // Right-to-left prose needs these characters, and nothing runs it.
         let is_wording = place.is_prose || place.purpose == Purpose::Translation;
