@@ -30,7 +30,7 @@ pub struct FunctionSpan {
 /// `None` for a language that the analysis does not read. Safe on any input, from any thread.
 pub fn outline(path: &str, text: &Text) -> Option<Outline> {
     let language = Language::of(path)?;
-    let outline = workers::run(|| workers::contain(|| read(language, path, text)).flatten());
+    let outline = crate::threads::run(|| workers::contain(|| read(language, path, text)).flatten());
     Some(outline.unwrap_or(Outline {
         damaged: true,
         ..Outline::default()
@@ -38,13 +38,8 @@ pub fn outline(path: &str, text: &Text) -> Option<Outline> {
 }
 
 fn read(language: &Language, path: &str, text: &Text) -> Option<Outline> {
-    let tree = lower::parse(
-        language,
-        lower::extension(path),
-        text.as_str(),
-        workers::backstop(text.as_str().len()),
-    )?;
-    let module = lower::lower(language, &tree, text.as_str());
+    let syntax = lower::parse(language, lower::extension(path), text.as_str(), None).ok()?;
+    let module = lower::lower(language, &syntax, text.as_str());
     let mut outline = Outline {
         damaged: !module.gaps.is_empty(),
         ..Outline::default()
@@ -61,7 +56,7 @@ fn read(language: &Language, path: &str, text: &Text) -> Option<Outline> {
         .functions
         .sort_by_key(|function| (function.first_line, std::cmp::Reverse(function.last_line)));
 
-    let mut cursor = tree.walk();
+    let mut cursor = syntax.root().walk();
     loop {
         let node = cursor.node();
         if node.is_named() && language.comments.contains(&node.kind()) {

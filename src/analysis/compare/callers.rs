@@ -9,9 +9,9 @@ use super::focus::overlaps;
 use crate::analysis::flow::Interpreter;
 use crate::analysis::ir::{Expr, FuncId, FunctionKind, Literal, Part, Symbol};
 use crate::analysis::project::{Project, Unit, Version, has_name, last_name};
-use crate::analysis::words::is_test_path;
 use crate::analysis::workers;
 use crate::change::ChangedFile;
+use crate::test_paths::is_test_path;
 
 const MOST_HOPS: usize = 3;
 const MOST_PARSED_BYTES: u64 = 1 << 20;
@@ -104,32 +104,14 @@ pub fn affected(
 
 /// The files that render a template which may now print more of its variables unescaped.
 pub fn renderers(project: &Project<'_>) -> BTreeSet<String> {
-    let (head, base) = (project.side(Version::Head), project.side(Version::Base));
-    let is_worse = |file: &&ChangedFile| {
-        let exposures = || Some((head.exposure(&file.path)?, base.exposure(file.base_path())?));
-        let is_edited = file.base.is_some() && !file.hunks.is_empty() && !is_test_path(&file.path);
-        is_edited && exposures().is_some_and(|(now, before)| now.may_exceed(&before))
-    };
-    let templates: Vec<_> = project
-        .change
-        .files
-        .iter()
-        .filter(is_worse)
-        .map(|file| file.path.clone())
-        .collect();
     let mut bytes_left = MOST_PARSED_BYTES;
-    let is_affordable = |path: &String| {
-        let left = project
-            .change
-            .head
-            .size(path)
-            .and_then(|size| bytes_left.checked_sub(size));
+    let is_affordable = |path: &&String| {
+        let size = project.change.head.size(path);
+        let left = size.and_then(|size| bytes_left.checked_sub(size));
         left.map(|left| bytes_left = left).is_some()
     };
-    head.renderers(templates)
-        .into_iter()
-        .filter(is_affordable)
-        .collect()
+    let files = project.side(Version::Head).renderers().files.iter();
+    files.filter(is_affordable).cloned().collect()
 }
 
 fn top_folder(unit: &Unit) -> &str {

@@ -6,7 +6,7 @@ use super::flaw::Analysis;
 use crate::analysis::Analysed;
 use crate::analysis::ir::GapKind;
 use crate::analysis::lower::template::{Dialect, is_component, is_markup, script_spans};
-use crate::analysis::lower::{MAX_NESTING, is_read};
+use crate::analysis::lower::{MAX_NESTING, Unparsed, is_read};
 use crate::analysis::project::{Failure, Project, Unit, Version};
 use crate::change::ChangedFile;
 
@@ -32,7 +32,12 @@ pub fn of(project: &Project<'_>, file: &ChangedFile, analysis: Option<&Analysis<
         .and_then(|unit| Ok((unit, side.own_tags(unit).transpose()?)))
     {
         Ok(units) => units,
-        Err(Failure::TooSlow) => {
+        Err(Failure::Unparsed(Unparsed::TooLarge)) => {
+            return over(
+                "its syntax tree would pass the limit on memory; raise `ulimit -v`, split the file or exclude it",
+            );
+        }
+        Err(Failure::Unparsed(Unparsed::TooSlow)) => {
             return over(project.lateness().unwrap_or(
                 "parsing passed its time limit; mend the file's syntax, split it or exclude it",
             ));
@@ -80,6 +85,17 @@ pub fn of(project: &Project<'_>, file: &ChangedFile, analysis: Option<&Analysis<
         let added = file.hunks.iter().flat_map(|hunk| hunk.added.clone());
         missed.extend(added.filter(|line| !read.contains(line)));
         reason = reason.or_else(|| missed.first().map(|_| ONLY_SCRIPTS.to_owned()));
+    }
+    if side.renderers().unrendered.contains(&file.path) {
+        let outputs = side.exposure(&file.path).unwrap_or_default().outputs;
+        let lines = outputs.into_iter().flat_map(|output| unit.lines(output));
+        missed.extend(lines.filter(|&line| file.adds(line..=line)));
+        let unknown = |line| {
+            format!(
+                "line {line} prints a value unescaped, and no code that renders this template was found"
+            )
+        };
+        reason = reason.or(missed.first().map(unknown));
     }
     match reason {
         Some(reason) => Analysed::Partly {

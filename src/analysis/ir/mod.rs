@@ -192,6 +192,16 @@ pub enum Operator {
     In,
 }
 
+impl Operator {
+    /// Whether a chain of it may be grouped in any way.
+    pub fn associates(self) -> bool {
+        matches!(
+            self,
+            Self::Add | Self::And | Self::Or | Self::Union | Self::Coalesce
+        )
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Arg {
     pub kind: ArgKind,
@@ -224,6 +234,15 @@ pub struct TypeRef {
     pub name: ExprId,
     /// For a list or map, the last one is the type of its values.
     pub arguments: Vec<TypeRef>,
+}
+
+impl From<ExprId> for TypeRef {
+    fn from(name: ExprId) -> Self {
+        Self {
+            name,
+            arguments: Vec::new(),
+        }
+    }
 }
 
 pub type Block = Vec<Stmt>;
@@ -263,6 +282,18 @@ pub enum Stmt {
     Throw(ExprId),
     Break(Option<Symbol>),
     Continue(Option<Symbol>),
+}
+
+impl Stmt {
+    /// A loop over a collection, whose body starts by taking an element.
+    pub fn each(label: Option<Symbol>, body: Block) -> Self {
+        Self::Loop {
+            label,
+            test: None,
+            body,
+            step: Block::new(),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -333,6 +364,8 @@ pub struct Param {
     pub span: Span,
     pub ty: Option<TypeRef>,
     pub default: Option<ExprId>,
+    /// What the function assigns to it, it assigns to the caller's variable: PHP's `&$a`.
+    pub by_reference: bool,
     /// Its annotations, and the extras of Python's `Annotated[T, …]`.
     pub decorators: Vec<ExprId>,
 }

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 use tree_sitter::Node;
 
 use crate::analysis::ir::{
-    Arg, ArgKind, Class, ClassId, Entry, Expr, ExprId, FuncId, Function, GapKind, Literal, Module,
-    Operator, Span, Stmt, Symbol, TypeRef,
+    Arg, ArgKind, Block, Case, Class, ClassId, Entry, Expr, ExprId, FuncId, Function, GapKind,
+    Literal, Module, Operator, Span, Stmt, Symbol, TypeRef,
 };
 
 /// How deep a lowering may recurse. Long chains (`a + b + …`, `else if`) should be flattened.
@@ -57,7 +57,11 @@ impl<'s> Builder<'s> {
 
     /// The node's text as a name.
     pub fn symbol(&mut self, at: impl Into<Span>) -> Symbol {
-        let text = self.text(at);
+        self.intern(self.text(at))
+    }
+
+    /// A part of the source as a name, without waiting for other threads.
+    pub fn intern(&mut self, text: &'s str) -> Symbol {
         *self
             .symbols
             .entry(text)
@@ -99,6 +103,43 @@ impl<'s> Builder<'s> {
         node.named_children(&mut node.walk())
             .filter(|child| !child.is_extra() || child.is_error())
             .collect()
+    }
+
+    /// The first of those.
+    pub fn first<'t>(&self, node: Node<'t>) -> Option<Node<'t>> {
+        match node.named_child(0)? {
+            comment if comment.is_extra() && !comment.is_error() => {
+                self.children(node).first().copied()
+            }
+            child => Some(child),
+        }
+    }
+
+    /// The named children of the list in the grammar's field `field`.
+    pub fn list_in<'t>(&mut self, node: Node<'t>, field: &'static str) -> Vec<Node<'t>> {
+        let list = self.child(node, field);
+        list.map(|list| self.children(list)).unwrap_or_default()
+    }
+
+    /// The text in the grammar's field `field`, or nothing.
+    pub fn text_in(&mut self, node: Node<'_>, field: &'static str) -> &'s str {
+        self.child(node, field).map_or("", |child| self.text(child))
+    }
+
+    /// The same as a name.
+    pub fn symbol_in(&mut self, node: Node<'_>, field: &'static str) -> Symbol {
+        let child = self.child(node, field);
+        child.map(|child| self.symbol(child)).unwrap_or_default()
+    }
+
+    /// The operator as it is written.
+    pub fn sign(&mut self, node: Node<'_>) -> &'s str {
+        self.text_in(node, "operator")
+    }
+
+    /// The label of a jump or of a labelled statement.
+    pub fn label(&mut self, node: Node<'_>) -> Option<Symbol> {
+        self.first(node).map(|label| self.symbol(label))
     }
 
     /// Whether the node has this keyword or sign as a direct child.
@@ -306,6 +347,95 @@ impl Builder<'_> {
         let (at, name) = (self.module.span(value), self.temporary());
         block.push(self.declare(at, name, None, Some(value)));
         self.name(at, name)
+    }
+
+    /// The same, but a variable stays itself, so that a check of it is a check of that variable.
+    pub fn reusable(&mut self, value: ExprId, block: &mut Vec<Stmt>) -> ExprId {
+        match self.module[value] {
+            Expr::Name(_) | Expr::This => value,
+            _ => self.keep(value, block),
+        }
+    }
+
+    pub fn not(&mut self, at: impl Into<Span>, operand: ExprId) -> ExprId {
+        self.add(at, Expr::Not(operand))
+    }
+
+    pub fn choice(
+        &mut self,
+        at: impl Into<Span>,
+        test: ExprId,
+        then: ExprId,
+        otherwise: ExprId,
+    ) -> ExprId {
+        self.add(
+            at,
+            Expr::Choice {
+                test,
+                then,
+                otherwise,
+            },
+        )
+    }
+
+    /// `a++`, `--a`. Subtracting, unlike adding, always gives a number.
+    pub fn increment(&mut self, node: Node<'_>, target: ExprId) -> ExprId {
+        let written = self.text(node);
+        let is_up = written.starts_with("++") || written.ends_with("++");
+        let step = self.constant(node, Literal::Int(if is_up { -1 } else { 1 }));
+        let value = self.binary(node, Operator::Subtract, target, step);
+        let assigned = self.assign(node, target, value);
+        match written.starts_with(['+', '-']) {
+            true => assigned,
+            false => self.binary(node, Operator::Add, assigned, step),
+        }
+    }
+
+    /// `this.name = variable`, for a parameter that declares a field.
+    pub fn store_field(&mut self, at: Span, name: Symbol, variable: Symbol) -> Stmt {
+        let this = self.add(at, Expr::This);
+        let (target, value) = (self.field(at, this, name), self.name(at, variable));
+        Stmt::Eval(self.assign(at, target, value))
+    }
+
+    /// A block with a scope of its own.
+    pub fn scoped(&mut self, at: impl Into<Span>, then: Block) -> Stmt {
+        let test = self.constant(at, Literal::Bool(true));
+        Stmt::If {
+            test,
+            then,
+            otherwise: Block::new(),
+        }
+    }
+
+    /// A block that `break` leaves.
+    pub fn breakable(&mut self, at: impl Into<Span>, label: Option<Symbol>, body: Block) -> Stmt {
+        let cases = vec![Case {
+            values: Vec::new(),
+            body,
+            falls_through: false,
+        }];
+        Stmt::Switch {
+            label,
+            subject: self.unknown(at),
+            cases,
+        }
+    }
+
+    /// `do body while (test)`
+    pub fn do_while(&mut self, label: Option<Symbol>, body: Block, test: ExprId) -> Stmt {
+        let always = self.constant(self.module.span(test), Literal::Bool(true));
+        let step = vec![Stmt::If {
+            test,
+            then: Block::new(),
+            otherwise: vec![Stmt::Break(None)],
+        }];
+        Stmt::Loop {
+            label,
+            test: Some(always),
+            body,
+            step,
+        }
     }
 
     /// A type by its plain name, such as `<list>`.

@@ -3,7 +3,7 @@
 
 use std::time::Instant;
 
-use super::{Language, lower, parse};
+use super::{Language, Unparsed, lower, parse};
 use crate::analysis::ir::{Module, Span};
 
 #[derive(Default)]
@@ -42,10 +42,14 @@ impl Excerpt {
         }
     }
 
-    /// `None` once `deadline` has passed.
-    pub fn lower(&self, language: &Language, extension: &str, deadline: Instant) -> Option<Module> {
+    pub fn lower(
+        &self,
+        language: &Language,
+        extension: &str,
+        deadline: Option<Instant>,
+    ) -> Result<Module, Unparsed> {
         if self.is_empty() {
-            return Some(Module::default());
+            return Ok(Module::default());
         }
         let tree = parse(language, extension, &self.code, deadline)?;
         let mut module = lower(language, &tree, &self.code);
@@ -57,7 +61,7 @@ impl Excerpt {
                 end: end.max(start),
             }
         });
-        Some(module)
+        Ok(module)
     }
 
     /// The file's offset for one of the excerpt, by the piece that holds the byte at `byte`.

@@ -3,6 +3,7 @@
 
 mod builder;
 mod excerpt;
+mod expressions;
 mod go;
 mod java;
 mod javascript;
@@ -11,13 +12,13 @@ mod php;
 mod python;
 mod signs;
 pub mod template;
-
-use std::sync::Arc;
+mod tree;
 
 use tree_sitter::Node;
 
 pub use builder::{Builder, MAX_NESTING};
-pub use parse::{lower, parse};
+pub use parse::{Unparsed, lower, parse};
+pub use tree::{Tree, folder_of, folders_above, join_path, parse_json};
 
 pub static LANGUAGES: [&Language; 5] = [
     &python::LANGUAGE,
@@ -119,16 +120,6 @@ pub enum Sharing {
     Project,
 }
 
-/// One side of the change, as `Language::locate` sees it. Paths use `/`; the root folder is `""`.
-pub trait Tree {
-    fn is_file(&self, path: &str) -> bool;
-    fn is_folder(&self, path: &str) -> bool;
-    /// The names of the files and folders directly in `folder`, sorted.
-    fn list(&self, folder: &str) -> Arc<[String]>;
-    /// The text of a file such as `go.mod`, read once.
-    fn read(&self, path: &str) -> Option<Arc<str>>;
-}
-
 impl Language {
     pub fn of(path: &str) -> Option<&'static Language> {
         let extension = extension(path);
@@ -153,31 +144,6 @@ pub fn extension(path: &str) -> &str {
     path.rsplit_once('.').map_or("", |(_, extension)| extension)
 }
 
-/// The folder that holds `path`.
-pub fn folder_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
-}
-
-/// The folders that hold `path`, from the nearest to the root.
-pub fn folders_above(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(folder_of(path)), |folder| {
-        (!folder.is_empty()).then(|| folder_of(folder))
-    })
-}
-
-/// `relative` as seen from `folder`, with `.` and `..` resolved. `None` if it leaves the tree.
-pub fn join_path(folder: &str, relative: &str) -> Option<String> {
-    let mut parts = Vec::new();
-    for part in folder.split('/').chain(relative.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()?),
-            _ => parts.push(part),
-        }
-    }
-    Some(parts.join("/"))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -189,15 +155,9 @@ mod tests {
         let path = std::env::var("VETDIFF_DUMP").unwrap();
         let text = std::fs::read_to_string(&path).unwrap();
         let language = Language::of(&path).unwrap();
-        let tree = parse(
-            language,
-            extension(&path),
-            &text,
-            crate::analysis::workers::backstop(text.len()),
-        )
-        .unwrap();
+        let tree = parse(language, extension(&path), &text, None).unwrap();
         if std::env::var_os("VETDIFF_DUMP_SYNTAX").is_some() {
-            println!("{}\n", tree.root_node().to_sexp());
+            println!("{}\n", tree.root().to_sexp());
         }
         println!("{}", lower(language, &tree, &text).dump());
     }

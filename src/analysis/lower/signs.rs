@@ -2,9 +2,6 @@
 
 use crate::analysis::ir::Operator;
 
-/// A sum of more terms than this is taken for text, which keeps the IR shallow.
-pub const LONGEST_SUM: usize = 32;
-
 /// `!=` is `Equal`, which the caller negates.
 pub fn operator(sign: &str) -> Operator {
     match sign {

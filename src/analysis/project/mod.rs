@@ -17,7 +17,7 @@ pub use unit::{Declared, Site, Unit, last_name, root_name};
 
 use super::ir::{Module, Symbol};
 use super::lower::template::{self, Dialect, Escaping};
-use super::lower::{self, LANGUAGES, Language, Tree, folder_of};
+use super::lower::{self, LANGUAGES, Language, Tree, Unparsed, folder_of};
 use super::spec::Library;
 use super::{Options, workers};
 use crate::change::{Change, EntryKind, Snapshot, Text};
@@ -56,7 +56,7 @@ impl<K: Hash + Eq, V: Clone> Memo<K, V> {
 #[derive(Clone, Copy, Debug)]
 pub enum Failure {
     Unreadable,
-    TooSlow,
+    Unparsed(Unparsed),
     Fault,
 }
 
@@ -85,6 +85,7 @@ pub struct Project<'c> {
     located: Memo<(Version, &'static str, String, Symbol), Option<Arc<str>>>,
     listed: Memo<(Version, String), Arc<[String]>>,
     texts: Memo<(Version, String), Option<Arc<str>>>,
+    documents: Memo<(Version, String), Option<Arc<serde_json::Value>>>,
     searches: search::Searches,
     templates: templates::Known,
 }
@@ -105,6 +106,7 @@ impl<'c> Project<'c> {
             located: Memo::default(),
             listed: Memo::default(),
             texts: Memo::default(),
+            documents: Memo::default(),
             searches: search::Searches::default(),
             templates: templates::Known::default(),
         }
@@ -136,35 +138,32 @@ impl<'c> Project<'c> {
             Layer::Main | Layer::PrintedScripts => Some(lower::BROWSER),
         };
         let language = language.ok_or(Failure::Unreadable)?;
-        let backstop = workers::backstop(text.as_str().len());
-        let deadline = self
-            .options
-            .deadline
-            .map_or(backstop, |deadline| deadline.min(backstop));
         let lowered = workers::contain(|| {
-            let module = lower_layer(language, path, layer, text.as_str(), deadline)?;
+            let module = lower_layer(language, path, layer, text.as_str(), self.options.deadline)?;
             let library = Library::load(language, &self.options.extra_specs);
-            Some(Unit::new(id as u32, path, text, language, library, module))
+            Ok(Unit::new(id as u32, path, text, language, library, module))
         });
-        lowered.ok_or(Failure::Fault)?.ok_or(Failure::TooSlow)
+        lowered.ok_or(Failure::Fault)?.map_err(Failure::Unparsed)
     }
 }
 
-/// `None` once `deadline` has passed.
 fn lower_layer(
     language: &Language,
     path: &str,
     layer: Layer,
     text: &str,
-    deadline: Instant,
-) -> Option<Module> {
-    let tags = |escaping| template::lower(Dialect::of(path, text)?, text, escaping, deadline);
+    deadline: Option<Instant>,
+) -> Result<Module, Unparsed> {
+    let tags = |escaping| match Dialect::of(path, text) {
+        Some(dialect) => template::lower(dialect, text, escaping, deadline),
+        None => Ok(Module::default()),
+    };
     match layer {
         Layer::Tags(_, escaping) => tags(escaping),
         Layer::Main if template::is_blade(path) => tags(Escaping::On),
         Layer::Main if !template::is_markup(path) => {
             let tree = lower::parse(language, lower::extension(path), text, deadline)?;
-            Some(lower::lower(language, &tree, text))
+            Ok(lower::lower(language, &tree, text))
         }
         Layer::PrintedScripts if !template::is_blade(path) => {
             template::lower_printed_scripts(text, deadline)
@@ -285,6 +284,13 @@ impl Tree for Side<'_> {
         self.project
             .listed
             .get((self.version, folder.to_owned()), names)
+    }
+
+    fn read_json(&self, path: &str) -> Option<Arc<serde_json::Value>> {
+        let parsed = || lower::parse_json(self.snapshot().read(path)?.as_str()).map(Arc::new);
+        self.project
+            .documents
+            .get((self.version, path.to_owned()), parsed)
     }
 
     fn read(&self, path: &str) -> Option<Arc<str>> {

@@ -10,8 +10,9 @@ use rustc_hash::FxHashMap;
 use super::{Memo, Side, Unit, Version};
 use crate::analysis::ir::Symbol;
 use crate::analysis::lower::{Language, folder_of, folders_above};
-use crate::analysis::words::{is_among, is_test_path};
+use crate::analysis::words::is_among;
 use crate::change::{EntryKind, Text};
+use crate::test_paths::is_test_path;
 
 /// How many files a search for callers reads.
 pub(super) const MOST_SEARCHED: usize = 5000;
@@ -114,9 +115,12 @@ impl<'a> Side<'a> {
             ),
             || {
                 let files = self.nearest(from.language, folder, MOST_NEAR);
+                // They are asked about one text after another, so they are kept.
+                let finder = memmem::Finder::new(text);
+                let holds = |code: Arc<Text>| finder.find(code.as_str().as_bytes()).is_some();
                 files
                     .iter()
-                    .filter(|path| self.scan(path, |code| code.contains(text)) == Some(true))
+                    .filter(|path| self.snapshot().read(path).is_some_and(holds))
                     .cloned()
                     .collect()
             },

@@ -1,7 +1,7 @@
 //! Finding a template by the name that code gives it, and the code that names a template.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use memchr::memmem;
 use rayon::prelude::*;
@@ -10,7 +10,9 @@ use super::search::{MOST_SEARCHED, Paths, join};
 use super::{Failure, Layer, Memo, Side, Unit, Version};
 use crate::analysis::lower::template::{Dialect, Escaping, Exposure, is_blade, is_markup};
 use crate::analysis::lower::{self, Language, Tree, folder_of, folders_above, join_path};
-use crate::analysis::words::{has_word, is_among, is_test_path};
+use crate::analysis::words::{has_word, is_among};
+use crate::change::ChangedFile;
+use crate::test_paths::is_test_path;
 
 /// The folders that frameworks look for templates in.
 const ROOTS: &str =
@@ -48,6 +50,16 @@ pub(super) struct Known {
     roots: Memo<(Version, String), Paths>,
     located: Memo<(Version, String, String), Option<Arc<str>>>,
     escaping: Memo<(Version, String), Escaping>,
+    renderers: OnceLock<Renderers>,
+}
+
+#[derive(Default)]
+pub struct Renderers {
+    /// The code that names one of the templates, or one that includes it, nearest first; then those
+    /// of the latter that may read the request.
+    pub files: Vec<String>,
+    /// The templates for which no such code was found.
+    pub unrendered: Vec<String>,
 }
 
 impl<'a> Side<'a> {
@@ -195,44 +207,109 @@ impl<'a> Side<'a> {
         )
     }
 
-    /// The code that names one of the templates, or a template that includes one, nearest first.
-    pub fn renderers(self, mut templates: Vec<String>) -> Vec<String> {
+    /// Who renders the templates that may now print more of their variables unescaped.
+    pub fn renderers(self) -> &'a Renderers {
+        self.project.templates.renderers.get_or_init(|| {
+            let (change, base) = (self.project.change, self.project.side(Version::Base));
+            let is_worse = |file: &&ChangedFile| {
+                let is_edited = !file.hunks.is_empty() && !is_test_path(&file.path);
+                let before = || {
+                    file.base
+                        .as_ref()
+                        .and_then(|_| base.exposure(file.base_path()))
+                };
+                is_edited
+                    && self
+                        .exposure(&file.path)
+                        .is_some_and(|now| now.may_exceed(&before().unwrap_or_default()))
+            };
+            // With no base, every file is analysed anyway.
+            let files = change.files.iter().filter(|_| !base.list("").is_empty());
+            let templates: Vec<_> = files
+                .filter(is_worse)
+                .map(|file| file.path.as_str())
+                .collect();
+            templates
+                .first()
+                .map(|first| self.search(folder_of(first), &templates))
+                .unwrap_or_default()
+        })
+    }
+
+    fn search(self, folder: &str, templates: &[&str]) -> Renderers {
         let is_wanted =
             |path: &str| lower::is_read(path) && !is_test_path(path) && !path.contains(".min.");
-        let Some(first) = templates.first() else {
-            return Vec::new();
-        };
-        let files = self.nearest_of(("any", &is_wanted), folder_of(first), MOST_SEARCHED);
-        let (mut seen, mut code) = (BTreeSet::from_iter(templates.clone()), Vec::new());
+        let files = self.nearest_of(("any", &is_wanted), folder, MOST_SEARCHED);
         let (pages, programs): (Vec<_>, Vec<_>) = files
             .iter()
+            .map(String::as_str)
             .partition(|path| is_markup(path) || is_blade(path));
-        let naming = |files: &[&String], templates: &[String]| -> Vec<String> {
-            let names_any = |path: &&&String| {
-                let names = |text: &str| {
-                    templates
-                        .iter()
-                        .any(|template| names_template(path, text, template))
-                };
-                self.project.lateness().is_none() && self.scan(path, names) == Some(true)
-            };
-            files
-                .par_iter()
-                .filter(names_any)
-                .map(|path| (*path).clone())
-                .collect()
-        };
+
+        let (mut all, mut newest, mut includes) = (
+            BTreeSet::from_iter(templates.iter().copied()),
+            templates.to_vec(),
+            Vec::new(),
+        );
         for _ in 0..MOST_INCLUDES {
-            templates = naming(&pages, &templates);
-            templates.retain(|path| seen.insert(path.clone()));
-            // It may read the request, and hand that on.
-            code.extend(templates.iter().cloned());
-            if templates.is_empty() {
-                break;
+            let found = self.naming(&pages, &newest);
+            newest = found
+                .iter()
+                .map(|&(page, _)| page)
+                .filter(|page| all.insert(page))
+                .collect();
+            includes.extend(found);
+        }
+        let renders = self.naming(&programs, &Vec::from_iter(all.iter().copied()));
+
+        // A JSP is served without any code.
+        let served = all.iter().copied().filter(|path| path.ends_with(".jsp"));
+        let mut rendered: BTreeSet<_> = renders
+            .iter()
+            .map(|&(_, template)| template)
+            .chain(served)
+            .collect();
+        for &(page, part) in includes.iter().rev() {
+            if rendered.contains(page) {
+                rendered.insert(part);
             }
         }
-        code.splice(..0, naming(&programs, &Vec::from_iter(seen)));
-        code
+        let may_read_request = |text: &str| {
+            ["request", "param", "$_"]
+                .iter()
+                .any(|word| text.contains(word))
+        };
+        let readers = includes
+            .iter()
+            .filter(|(page, _)| self.scan(page, may_read_request) == Some(true));
+        let mut files: Vec<_> = renders
+            .iter()
+            .chain(readers)
+            .map(|&(file, _)| file.to_owned())
+            .collect();
+        files.dedup();
+        let unrendered = templates.iter().filter(|path| !rendered.contains(*path));
+        Renderers {
+            files,
+            unrendered: unrendered.map(|&path| path.to_owned()).collect(),
+        }
+    }
+
+    /// Each of the files with each of the templates that it names.
+    fn naming<'p>(self, files: &[&'p str], templates: &[&'p str]) -> Vec<(&'p str, &'p str)> {
+        let named = |&path: &&'p str| {
+            let in_text = |text: &str| {
+                let named = templates
+                    .iter()
+                    .filter(|template| names_template(path, text, template));
+                named.map(|&template| (path, template)).collect::<Vec<_>>()
+            };
+            let is_due = !templates.is_empty() && self.project.lateness().is_none();
+            is_due
+                .then(|| self.scan(path, in_text))
+                .flatten()
+                .unwrap_or_default()
+        };
+        files.par_iter().flat_map_iter(named).collect()
     }
 }
 

@@ -1,8 +1,9 @@
-//! Checks that need no syntax tree: secrets, GitHub workflows, and text that hides code.
+//! Checks that need no syntax tree: secrets, GitHub workflows, SQL mappers, and text that hides code.
 //!
 //! Each runs on both versions of a file. What the base had too is preexisting, wherever it moved.
 
 mod hidden;
+mod mapper;
 mod workflow;
 mod yaml;
 
@@ -64,6 +65,7 @@ pub fn secret_hashes(path: &str, text: &Text) -> Vec<String> {
 pub fn check(file: &ChangedFile) -> Vec<Finding> {
     compare(file, |path, text| {
         let mut flaws = workflow::flaws(path, text);
+        flaws.extend(mapper::flaws(path, text));
         flaws.extend(hidden::flaws(path, text));
         flaws
     })

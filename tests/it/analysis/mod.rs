@@ -4,6 +4,7 @@ mod changes;
 mod fixtures;
 mod invariance;
 mod limits;
+mod lowering;
 mod second_order;
 mod templates;
 

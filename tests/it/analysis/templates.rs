@@ -173,6 +173,33 @@ fn a_page_is_reviewed_only_as_far_as_it_was_read() {
 }
 
 #[test]
+fn an_unescaped_output_that_no_known_code_renders_is_not_called_reviewed() {
+    let other = "templates/other.html";
+    let run = review_change(
+        &[APP, (other, "<p>\n{{ name }}\n</p>\n")],
+        &[(other, "<div>\n{{ name|safe }}\n</div>\n")],
+    );
+    let file = coverage(&run, other);
+    assert_eq!(
+        (&file["status"], &file["analysed_lines"]),
+        (&"shallow".into(), &5.into())
+    );
+    assert!(
+        file["reason"]
+            .as_str()
+            .unwrap()
+            .starts_with("line 2 prints a value unescaped")
+    );
+}
+
+#[test]
+fn bytes_of_a_video_are_not_taken_for_direction_controls() {
+    let data = "\0\0ftyp\n\u{202e}'\n";
+    let run = review_files(&[("clip.m4v", data), ("run.js", data)]);
+    assert_eq!(run.findings(), ["run.js:2 text-direction"]);
+}
+
+#[test]
 fn line_ends_change_nothing() {
     let mut files = fixtures("templates");
     for (_, text) in &mut files {

@@ -13,7 +13,8 @@ use crate::analysis::lower::template::{MACRO, is_blade, is_markup};
 use crate::analysis::lower::{BROWSER, Language};
 use crate::analysis::project::{Site, Unit};
 use crate::analysis::spec::{Operation, PathId, SourceKind};
-use crate::analysis::words::{has_word, is_test_path};
+use crate::analysis::words::has_word;
+use crate::test_paths::is_test_path;
 
 /// The frame of the variables that are meant for whichever template the request renders.
 const EXPOSED: FrameId = 0;
@@ -67,7 +68,17 @@ impl<'a> Interpreter<'a> {
         let Some((view, operands)) = operands.split_first() else {
             return Value::unknown();
         };
-        let names = names_of(&view.value);
+        // A class whose method only supplies the variables names its template in a field.
+        let names = match call.name == symbol!("return")
+            && view.value.kind != Kind::Text
+            && view.value.flags.is_empty()
+        {
+            true => {
+                let this = self.this();
+                names_of(&self.member(&this, symbol!("template_name"), call.site))
+            }
+            false => names_of(&view.value),
+        };
         if self.asking == 0 && !names.is_empty() && !is_test_path(&self.root.path) {
             self.render_each(&names, operands, call);
         }
@@ -242,6 +253,7 @@ impl<'a> Interpreter<'a> {
                 }
                 (Some(key), Some(others)) => self.index(others, &Value::string(key), site),
                 (Some(_), None) => Value::unknown(),
+                (None, _) if name.starts_with('%') => Value::unknown(),
                 (None, _) => continue,
             };
             self.state.set(frame, name, value);

@@ -7,12 +7,13 @@ use crate::analysis::ir::{
     Block, Expr, ExprId, FuncId, Function, FunctionKind, Operator, Param, ParamKind, Span, Stmt,
     Symbol,
 };
+use crate::analysis::lower::expressions::Expressions;
 use crate::analysis::lower::signs::operator;
 
 impl Lowering<'_, '_> {
     /// A function, a method, a closure, or a method of an interface.
     pub(super) fn function(&mut self, node: Node<'_>) -> FuncId {
-        let name = self.symbol_in(node, "name");
+        let name = self.b.symbol_in(node, "name");
         let kind = match self.b.kind(node) {
             "func_literal" => FunctionKind::Lambda,
             "function_declaration" => FunctionKind::Function,
@@ -101,7 +102,7 @@ impl Lowering<'_, '_> {
 
     /// `var a, b T = c, d`, and one line of a `const` group.
     pub(super) fn variables(&mut self, node: Node<'_>, out: &mut Block) {
-        let (names, sources) = (self.all_in(node, "name"), self.list_in(node, "value"));
+        let (names, sources) = (self.all_in(node, "name"), self.b.list_in(node, "value"));
         let (written, ty) = (self.b.child(node, "type"), self.type_in(node, "type"));
         let mut values = self.values_for(names.len(), &sources, out).into_iter();
         for name in names {
@@ -121,13 +122,13 @@ impl Lowering<'_, '_> {
 
     /// `a, b := c, d`, `a, err = f()`, `a += b`
     pub(super) fn assignment(&mut self, node: Node<'_>, out: &mut Block) {
-        let targets = self.list_in(node, "left");
+        let targets = self.b.list_in(node, "left");
         let sources = match self.b.kind(node) {
             "receive_statement" => self.b.child(node, "right").into_iter().collect(),
-            _ => self.list_in(node, "right"),
+            _ => self.b.list_in(node, "right"),
         };
         let mut values = self.values_for(targets.len(), &sources, out);
-        let sign = self.sign(node).trim_end_matches('=');
+        let sign = self.b.sign(node).trim_end_matches('=');
         if let (false, [target], [value]) = (sign.is_empty(), &targets[..], &mut values[..]) {
             let old = self.expr(*target);
             *value = self.b.binary(node, operator(sign), old, *value);

@@ -6,10 +6,15 @@ use super::Lowering;
 use super::types::built_in;
 use crate::analysis::ir::{Arg, ArgKind, Expr, ExprId, Literal, Operator};
 use crate::analysis::lower::Builder;
-use crate::analysis::lower::signs::{LONGEST_SUM, operator};
+use crate::analysis::lower::expressions::Expressions;
+use crate::analysis::lower::signs::operator;
 
-impl Lowering<'_, '_> {
-    pub(super) fn expr(&mut self, node: Node<'_>) -> ExprId {
+impl<'s> Expressions<'s> for Lowering<'_, 's> {
+    fn builder(&mut self) -> &mut Builder<'s> {
+        self.b
+    }
+
+    fn expr(&mut self, node: Node<'_>) -> ExprId {
         if !self.b.enter(node) {
             return self.b.unknown(node);
         }
@@ -17,7 +22,9 @@ impl Lowering<'_, '_> {
         self.b.leave();
         expr
     }
+}
 
+impl Lowering<'_, '_> {
     fn expr_by_kind(&mut self, node: Node<'_>) -> ExprId {
         let expr = match self.b.kind(node) {
             "identifier" | "package_identifier" | "type_identifier" => {
@@ -32,9 +39,10 @@ impl Lowering<'_, '_> {
                 Expr::Const(Literal::Str(unquote(self.b.text(node)).into()))
             }
             "parenthesized_expression" => return self.operand(node),
-            "selector_expression" => {
-                Expr::Field(self.expr_in(node, "operand"), self.symbol_in(node, "field"))
-            }
+            "selector_expression" => Expr::Field(
+                self.expr_in(node, "operand"),
+                self.b.symbol_in(node, "field"),
+            ),
             "index_expression" => {
                 Expr::Index(self.expr_in(node, "operand"), self.expr_in(node, "index"))
             }
@@ -59,14 +67,6 @@ impl Lowering<'_, '_> {
             _ => Expr::Opaque(self.operands(node).into()),
         };
         self.b.add(node, expr)
-    }
-
-    pub(super) fn operands(&mut self, node: Node<'_>) -> Vec<ExprId> {
-        self.b
-            .children(node)
-            .into_iter()
-            .map(|child| self.expr(child))
-            .collect()
     }
 
     /// `a[b:c]`
@@ -95,7 +95,7 @@ impl Lowering<'_, '_> {
     }
 
     fn call(&mut self, node: Node<'_>) -> ExprId {
-        let arguments = self.list_in(node, "arguments");
+        let arguments = self.b.list_in(node, "arguments");
         let function = self.b.child(node, "function");
         match (
             function.map(|function| self.b.text(function)),
@@ -110,7 +110,7 @@ impl Lowering<'_, '_> {
             }
             _ => {}
         }
-        let callee = self.expr_or_unknown(function, node);
+        let callee = self.expr_in(node, "function");
         let args = arguments
             .into_iter()
             .map(|argument| match self.b.kind(argument) {
@@ -134,15 +134,9 @@ impl Lowering<'_, '_> {
         )
     }
 
-    pub(super) fn sign(&mut self, node: Node<'_>) -> &'static str {
-        self.b
-            .child(node, "operator")
-            .map_or("", |sign| self.b.kind(sign))
-    }
-
     fn unary(&mut self, node: Node<'_>) -> ExprId {
         let operand = self.expr_in(node, "operand");
-        let expr = match self.sign(node) {
+        let expr = match self.b.sign(node) {
             "&" | "*" => return operand,
             "!" => Expr::Not(operand),
             "<-" => Expr::Element(operand),
@@ -156,46 +150,30 @@ impl Lowering<'_, '_> {
     }
 
     fn binary(&mut self, node: Node<'_>) -> ExprId {
-        let sign = self.sign(node);
-        if sign == "+" {
-            return self.sum(node);
-        }
-        let (left, right) = (self.expr_in(node, "left"), self.expr_in(node, "right"));
-        let result = self.b.binary(node, operator(sign), left, right);
-        if sign == "!=" {
-            self.b.add(node, Expr::Not(result))
-        } else {
-            result
+        match self.b.sign(node) {
+            "+" => self.sum(node),
+            "!=" => {
+                let equal = self.operation(node, Operator::Equal);
+                self.b.not(node, equal)
+            }
+            sign => self.operation(node, operator(sign)),
         }
     }
 
     /// Both sides of `+` have one type, so a sum with a string in it joins text throughout.
     fn sum(&mut self, node: Node<'_>) -> ExprId {
-        let (mut terms, mut left) = (Vec::new(), node);
-        while self.b.kind(left) == "binary_expression"
-            && self.sign(left) == "+"
-            && let Some(next) = self.b.child(left, "left")
-        {
-            terms.extend(self.b.child(left, "right"));
-            left = next;
+        let terms = self.terms(node, true);
+        let is_text = |&term: &ExprId| {
+            matches!(self.b.module[term], Expr::Const(_))
+                && self
+                    .b
+                    .text(self.b.module.span(term))
+                    .starts_with(['"', '`'])
+        };
+        match terms.iter().any(is_text) {
+            true => self.b.add(node, Expr::Concat(terms.into())),
+            false => self.b.chain(node, Operator::Add, &terms),
         }
-        terms.extend((left != node).then_some(left));
-        let is_text = terms.len() > LONGEST_SUM
-            || terms
-                .iter()
-                .any(|&term| self.b.kind(term).ends_with("string_literal"));
-        let parts: Vec<_> = terms
-            .into_iter()
-            .rev()
-            .map(|term| self.expr(term))
-            .collect();
-        if is_text {
-            return self.b.add(node, Expr::Concat(parts.into()));
-        }
-        let sum = parts
-            .into_iter()
-            .reduce(|left, right| self.b.binary(node, Operator::Add, left, right));
-        sum.unwrap_or_else(|| self.b.unknown(node))
     }
 }
 

@@ -10,11 +10,12 @@ impl Lowering<'_, '_> {
     /// `"net/http"`, `pg "github.com/lib/pq"`, `. "strings"`
     pub(super) fn import(&mut self, node: Node<'_>) {
         let path = self
+            .b
             .symbol_in(node, "path")
             .as_str()
             .trim_matches(['"', '`']);
         let module = Symbol::new(path);
-        let locals = match self.symbol_in(node, "name").as_str() {
+        let locals = match self.b.symbol_in(node, "name").as_str() {
             "_" => Vec::new(),
             "." => vec![None],
             "" => likely_names(path)

@@ -4,6 +4,7 @@ use tree_sitter::Node;
 
 use super::Lowering;
 use crate::analysis::ir::{Block, Case, Expr, ExprId, Literal, Operator, Stmt, Symbol};
+use crate::analysis::lower::expressions::Expressions;
 
 impl Lowering<'_, '_> {
     /// The statements of a block or a case, in the scope of `out`.
@@ -47,7 +48,7 @@ impl Lowering<'_, '_> {
                 return self.assignment(node, out);
             }
             "type_spec" | "type_alias" => {
-                let (name, class) = (self.symbol_in(node, "name"), self.named_type(node));
+                let (name, class) = (self.b.symbol_in(node, "name"), self.named_type(node));
                 let class = self.b.add(node, Expr::Class(class));
                 self.b.declare(node, name, None, Some(class))
             }
@@ -55,14 +56,9 @@ impl Lowering<'_, '_> {
             "expression_statement" | "go_statement" | "defer_statement" => {
                 Stmt::Eval(self.operand(node))
             }
-            kind @ ("inc_statement" | "dec_statement") => {
+            "inc_statement" | "dec_statement" => {
                 let target = self.operand(node);
-                let step = self.b.constant(
-                    node,
-                    Literal::Int(if kind == "inc_statement" { -1 } else { 1 }),
-                );
-                let value = self.b.binary(node, Operator::Subtract, target, step);
-                Stmt::Eval(self.b.assign(node, target, value))
+                Stmt::Eval(self.b.increment(node, target))
             }
             "send_statement" => {
                 let (channel, value) = (self.expr_in(node, "channel"), self.expr_in(node, "value"));
@@ -72,7 +68,7 @@ impl Lowering<'_, '_> {
             "block" => {
                 let mut block = Block::new();
                 self.statements(node, &mut block);
-                self.scoped(node, block)
+                self.b.scoped(node, block)
             }
             "if_statement" => self.with_initialiser(node, node, |this, _| Stmt::If {
                 test: this.expr_in(node, "condition"),
@@ -84,8 +80,8 @@ impl Lowering<'_, '_> {
                 self.with_initialiser(node, node, |this, before| this.switch(node, label, before))
             }
             "return_statement" => self.return_values(node),
-            "break_statement" => Stmt::Break(self.label(node)),
-            "continue_statement" => Stmt::Continue(self.label(node)),
+            "break_statement" => Stmt::Break(self.b.label(node)),
+            "continue_statement" => Stmt::Continue(self.b.label(node)),
             // A jump nearly always skips to the code that ends the function.
             "goto_statement" => Stmt::Return(None),
             "labeled_statement" => return self.label_statement(node, out),
@@ -99,29 +95,13 @@ impl Lowering<'_, '_> {
         out.push(statement);
     }
 
-    fn label(&mut self, node: Node<'_>) -> Option<Symbol> {
-        self.b
-            .children(node)
-            .first()
-            .map(|&label| self.b.symbol(label))
-    }
-
     fn label_statement(&mut self, node: Node<'_>, out: &mut Block) {
-        let label = self.label(node);
+        let label = self.b.label(node);
         if let Some(&inner) = self.b.children(node).get(1)
             && self.b.enter(inner)
         {
             self.labelled(inner, label, out);
             self.b.leave();
-        }
-    }
-
-    /// A statement that runs the block in a scope of its own.
-    fn scoped(&mut self, at: Node<'_>, block: Block) -> Stmt {
-        Stmt::If {
-            test: self.b.constant(at, Literal::Bool(true)),
-            then: block,
-            otherwise: Block::new(),
         }
     }
 
@@ -138,7 +118,7 @@ impl Lowering<'_, '_> {
             return statement;
         }
         block.push(statement);
-        self.scoped(node, block)
+        self.b.scoped(node, block)
     }
 
     fn return_values(&mut self, node: Node<'_>) -> Stmt {
@@ -185,7 +165,7 @@ impl Lowering<'_, '_> {
     fn range(&mut self, clause: Node<'_>, before: &mut Block, body: &mut Block) -> Option<ExprId> {
         let items = self.expr_in(clause, "right");
         let items = self.once(items, before);
-        let targets = self.list_in(clause, "left");
+        let targets = self.b.list_in(clause, "left");
         let parts = [Expr::Key(items), Expr::Element(items)]
             .into_iter()
             .take(targets.len());
@@ -198,25 +178,17 @@ impl Lowering<'_, '_> {
         let kind = self.b.kind(node);
         let mut clauses = self.b.children(node);
         clauses.retain(|&clause| self.b.kind(clause).ends_with("_case"));
-        let written = self.b.child(node, "value").map(|value| self.expr(value));
+        let written = self.optional(node, "value");
         if written.is_none()
             && kind == "expression_switch_statement"
             && clauses.len() <= LONGEST_CHAIN
         {
             let body = self.first_true(&clauses);
-            let cases = vec![Case {
-                values: Vec::new(),
-                body,
-                falls_through: false,
-            }];
-            return Stmt::Switch {
-                label,
-                subject: self.b.unknown(node),
-                cases,
-            };
+            return self.b.breakable(node, label, body);
         }
         let mut subject = written.unwrap_or_else(|| self.b.unknown(node));
         let alias = self
+            .b
             .list_in(node, "alias")
             .pop()
             .map(|alias| (self.b.symbol(alias), self.once(subject, before)));
@@ -239,6 +211,7 @@ impl Lowering<'_, '_> {
         let values = match self.b.kind(clause) {
             "default_case" => Vec::new(),
             "expression_case" => self
+                .b
                 .list_in(clause, "value")
                 .into_iter()
                 .map(|value| self.expr(value))
@@ -274,18 +247,12 @@ impl Lowering<'_, '_> {
             .partition(|case| case.values.is_empty());
         let last = defaults.into_iter().flat_map(|case| case.body).collect();
         tested.into_iter().rfold(last, |otherwise, case| {
-            let either = |left, right| {
-                self.b
-                    .binary(self.b.module.span(right), Operator::Or, left, right)
-            };
-            match case.values.into_iter().take(LONGEST_CHAIN).reduce(either) {
-                Some(test) => vec![Stmt::If {
-                    test,
-                    then: case.body,
-                    otherwise,
-                }],
-                None => otherwise,
-            }
+            let test = self.b.chain(clauses[0], Operator::Or, &case.values);
+            vec![Stmt::If {
+                test,
+                then: case.body,
+                otherwise,
+            }]
         })
     }
 }

@@ -6,6 +6,7 @@ use super::Lowering;
 use crate::analysis::ir::{
     Arg, ArgKind, Class, ClassId, Entry, Expr, ExprId, Field, Symbol, TypeRef,
 };
+use crate::analysis::lower::expressions::Expressions;
 
 /// The built-in type of the IR that a predeclared type is.
 pub fn built_in(name: &str) -> Option<&'static str> {
@@ -28,10 +29,7 @@ impl Lowering<'_, '_> {
         if !self.b.enter(node) {
             return None;
         }
-        let plain = |name| TypeRef {
-            name,
-            arguments: Vec::new(),
-        };
+        let plain = |name| TypeRef::from(name);
         let ty = match self.b.kind(node) {
             "type_identifier" | "identifier" => match self.b.text(node) {
                 "any" => None,
@@ -41,7 +39,10 @@ impl Lowering<'_, '_> {
                 ),
             },
             "qualified_type" => {
-                let (package, name) = (self.expr_in(node, "package"), self.symbol_in(node, "name"));
+                let (package, name) = (
+                    self.expr_in(node, "package"),
+                    self.b.symbol_in(node, "name"),
+                );
                 Some(plain(self.b.field(node, package, name)))
             }
             "selector_expression" => Some(plain(self.expr(node))),
@@ -90,7 +91,7 @@ impl Lowering<'_, '_> {
     /// `type Server struct { … }`, `type Store interface { … }`, `type ID int`
     pub(super) fn named_type(&mut self, node: Node<'_>) -> ClassId {
         let mut class = Class {
-            name: self.symbol_in(node, "name"),
+            name: self.b.symbol_in(node, "name"),
             span: node.into(),
             ..Class::default()
         };
@@ -283,7 +284,10 @@ impl Lowering<'_, '_> {
         let wrapper = self.b.child(node, "value").unwrap_or(node);
         match self.b.children(wrapper).first() {
             Some(&body) if self.b.kind(body) == "literal_value" => self.literal(body, ty, body),
-            value => self.expr_or_unknown(value.copied(), node),
+            value => match value.copied() {
+                Some(value) => self.expr(value),
+                None => self.b.unknown(node),
+            },
         }
     }
 }

@@ -7,6 +7,7 @@ use crate::analysis::ir::{
     Class, ClassId, Expr, ExprId, Field, FuncId, Function, FunctionKind, Param, ParamKind, Stmt,
     TypeRef,
 };
+use crate::analysis::lower::expressions::Expressions;
 
 pub fn declares_class(kind: &str) -> bool {
     matches!(
@@ -26,7 +27,7 @@ impl Lowering<'_, '_> {
         }
         let kind = self.b.kind(node);
         let mut class = Class {
-            name: self.name_of(node),
+            name: self.b.symbol_in(node, "name"),
             span: node.into(),
             decorators: self.annotations(node),
             is_enum: kind == "enum_declaration",
@@ -136,7 +137,7 @@ impl Lowering<'_, '_> {
 
     fn static_field(&mut self, node: Node<'_>) -> Field {
         Field {
-            name: self.name_of(node),
+            name: self.b.symbol_in(node, "name"),
             span: node.into(),
             is_static: true,
             ..Field::default()
@@ -147,14 +148,11 @@ impl Lowering<'_, '_> {
     fn fields(&mut self, node: Node<'_>, class: &mut Class) {
         for declarator in self.b.children_in(node, "declarator") {
             class.fields.push(Field {
-                name: self.name_of(declarator),
+                name: self.b.symbol_in(declarator, "name"),
                 span: node.into(),
                 decorators: self.annotations(node),
                 ty: self.declared_type(node, declarator),
-                value: self
-                    .b
-                    .child(declarator, "value")
-                    .map(|value| self.expr(value)),
+                value: self.optional(declarator, "value"),
                 is_static: class.is_interface || self.has_modifier(node, "static"),
             });
         }
@@ -172,7 +170,7 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn method(&mut self, node: Node<'_>, in_interface: bool) -> FuncId {
-        let name = self.name_of(node);
+        let name = self.b.symbol_in(node, "name");
         let kind = match self.b.kind(node) {
             "constructor_declaration" => FunctionKind::Constructor,
             _ if self.has_modifier(node, "static") => FunctionKind::StaticMethod,
@@ -244,7 +242,7 @@ impl Lowering<'_, '_> {
         let (name, kind, ty) = match self.b.kind(node) {
             "identifier" => (self.b.symbol(node), ParamKind::Plain, None),
             "formal_parameter" => (
-                self.name_of(node),
+                self.b.symbol_in(node, "name"),
                 ParamKind::Plain,
                 self.declared_type(node, node),
             ),
@@ -252,7 +250,11 @@ impl Lowering<'_, '_> {
                 let parts = self.b.children(node);
                 let element = parts.iter().find(|&&part| self.b.kind(part) != "modifiers");
                 let ty = element.map(|&element| self.array_of(element));
-                (self.name_of(*parts.last()?), ParamKind::Rest, ty)
+                (
+                    self.b.symbol_in(*parts.last()?, "name"),
+                    ParamKind::Rest,
+                    ty,
+                )
             }
             _ => return None,
         };
@@ -261,8 +263,8 @@ impl Lowering<'_, '_> {
             kind,
             span: node.into(),
             ty,
-            default: None,
             decorators: self.annotations(node),
+            ..Param::default()
         })
     }
 
@@ -281,7 +283,7 @@ impl Lowering<'_, '_> {
                 ty: param.ty.clone(),
                 ..Field::default()
             };
-            body.push(self.store(&field));
+            body.push(self.b.store_field(field.span, field.name, field.name));
             class.fields.push(field);
         }
         let is_canonical = |&method: &FuncId| {
@@ -300,13 +302,5 @@ impl Lowering<'_, '_> {
             };
             class.methods.push(self.b.add_function(constructor));
         }
-    }
-
-    /// `this.name = name;`
-    fn store(&mut self, field: &Field) -> Stmt {
-        let this = self.b.add(field.span, Expr::This);
-        let target = self.b.field(field.span, this, field.name);
-        let value = self.b.name(field.span, field.name);
-        Stmt::Eval(self.b.assign(field.span, target, value))
     }
 }

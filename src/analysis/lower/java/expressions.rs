@@ -8,10 +8,15 @@ use crate::analysis::ir::{
     Stmt, Symbol,
 };
 use crate::analysis::lower::Builder;
-use crate::analysis::lower::signs::{LONGEST_SUM, operator};
+use crate::analysis::lower::expressions::Expressions;
+use crate::analysis::lower::signs::operator;
 
-impl Lowering<'_, '_> {
-    pub(super) fn expr(&mut self, node: Node<'_>) -> ExprId {
+impl<'s> Expressions<'s> for Lowering<'_, 's> {
+    fn builder(&mut self) -> &mut Builder<'s> {
+        self.b
+    }
+
+    fn expr(&mut self, node: Node<'_>) -> ExprId {
         if !self.b.enter(node) {
             return self.b.unknown(node);
         }
@@ -19,7 +24,9 @@ impl Lowering<'_, '_> {
         self.b.leave();
         expr
     }
+}
 
+impl Lowering<'_, '_> {
     fn expr_by_kind(&mut self, node: Node<'_>) -> ExprId {
         let expr = match self.b.kind(node) {
             "identifier" => return self.b.identifier(node),
@@ -54,7 +61,10 @@ impl Lowering<'_, '_> {
             "assignment_expression" => return self.assignment(node),
             "binary_expression" => return self.binary(node),
             "unary_expression" => self.unary(node),
-            "update_expression" => return self.update(node),
+            "update_expression" => {
+                let target = self.operand(node);
+                return self.b.increment(node, target);
+            }
             "ternary_expression" => Expr::Choice {
                 test: self.expr_in(node, "condition"),
                 then: self.expr_in(node, "consequence"),
@@ -83,20 +93,8 @@ impl Lowering<'_, '_> {
         self.b.add(node, expr)
     }
 
-    fn operands(&mut self, node: Node<'_>) -> Vec<ExprId> {
-        self.b
-            .children(node)
-            .into_iter()
-            .map(|child| self.expr(child))
-            .collect()
-    }
-
     fn field_access(&mut self, node: Node<'_>) -> ExprId {
-        let name = self
-            .b
-            .child(node, "field")
-            .map(|name| self.b.symbol(name))
-            .unwrap_or_default();
+        let name = self.b.symbol_in(node, "field");
         if &*name == "this" {
             return self.b.add(node, Expr::This);
         }
@@ -260,7 +258,7 @@ impl Lowering<'_, '_> {
             );
         };
         if self.b.child(node, "name").is_some() {
-            let name = self.name_of(node);
+            let name = self.b.symbol_in(node, "name");
             value = self.b.add(
                 node,
                 Expr::Declare {
@@ -273,15 +271,10 @@ impl Lowering<'_, '_> {
         Expr::Is(value, Box::new(ty))
     }
 
-    fn sign(&mut self, node: Node<'_>) -> &'static str {
-        self.b
-            .child(node, "operator")
-            .map_or("", |sign| self.b.kind(sign))
-    }
-
     fn assignment(&mut self, node: Node<'_>) -> ExprId {
         let (target, mut value) = (self.expr_in(node, "left"), self.expr_in(node, "right"));
         if let Some(sign) = self
+            .b
             .sign(node)
             .strip_suffix('=')
             .filter(|sign| !sign.is_empty())
@@ -291,22 +284,9 @@ impl Lowering<'_, '_> {
         self.b.assign(node, target, value)
     }
 
-    /// `i++`, `--i`
-    fn update(&mut self, node: Node<'_>) -> ExprId {
-        let target = self.operand(node);
-        let step = if self.b.has_token(node, "++") { -1 } else { 1 };
-        let step = self.b.constant(node, Literal::Int(step));
-        let value = self.b.binary(node, Operator::Subtract, target, step);
-        let assigned = self.b.assign(node, target, value);
-        if self.b.text(node).starts_with(['+', '-']) {
-            return assigned;
-        }
-        self.b.binary(node, Operator::Add, assigned, step)
-    }
-
     fn unary(&mut self, node: Node<'_>) -> Expr {
         let operand = self.expr_in(node, "operand");
-        match self.sign(node) {
+        match self.b.sign(node) {
             "!" => Expr::Not(operand),
             sign => Expr::Binary(
                 operator(sign),
@@ -317,50 +297,13 @@ impl Lowering<'_, '_> {
     }
 
     fn binary(&mut self, node: Node<'_>) -> ExprId {
-        let sign = self.sign(node);
-        if sign == "+" {
-            return self.sum(node);
-        }
-        let (left, right) = (self.expr_in(node, "left"), self.expr_in(node, "right"));
-        let result = self.b.binary(node, operator(sign), left, right);
-        if sign == "!=" {
-            self.b.add(node, Expr::Not(result))
-        } else {
-            result
-        }
-    }
-
-    /// `a + 1 + "b" + c` adds up to its first string, and joins text from there on.
-    fn sum(&mut self, node: Node<'_>) -> ExprId {
-        let (mut terms, mut rest) = (Vec::new(), Some(node));
-        while let Some(left) = rest {
-            let continues = self.b.kind(left) == "binary_expression" && self.sign(left) == "+";
-            terms.extend(if continues {
-                self.b.child(left, "right")
-            } else {
-                Some(left)
-            });
-            rest = if continues {
-                self.b.child(left, "left")
-            } else {
-                None
-            };
-        }
-        terms.reverse();
-        let text_from = terms
-            .iter()
-            .position(|&term| self.b.kind(term) == "string_literal");
-        let text_from = text_from.unwrap_or(terms.len()).min(LONGEST_SUM);
-        let mut parts: Vec<_> = terms.into_iter().map(|term| self.expr(term)).collect();
-        let added = parts.drain(..text_from).reduce(|left, right| {
-            let at = self.b.module.span(left).to(self.b.module.span(right));
-            self.b.binary(at, Operator::Add, left, right)
-        });
-        match added {
-            Some(sum) if parts.is_empty() => sum,
-            _ => self
-                .b
-                .add(node, Expr::Concat(added.into_iter().chain(parts).collect())),
+        match self.b.sign(node) {
+            "+" => self.sum(node, &['\'']),
+            "!=" => {
+                let equal = self.operation(node, Operator::Equal);
+                self.b.not(node, equal)
+            }
+            sign => self.operation(node, operator(sign)),
         }
     }
 }

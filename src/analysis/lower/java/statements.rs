@@ -5,6 +5,7 @@ use tree_sitter::Node;
 use super::Lowering;
 use super::declarations::declares_class;
 use crate::analysis::ir::{Block, Case, Catch, Expr, ExprId, Literal, Stmt, Symbol};
+use crate::analysis::lower::expressions::Expressions;
 
 impl Lowering<'_, '_> {
     pub(super) fn block(&mut self, node: Node<'_>) -> Block {
@@ -62,16 +63,17 @@ impl Lowering<'_, '_> {
                 otherwise: self.block_in(node, "alternative"),
             },
             "while_statement" | "for_statement" => self.counted_loop(node, label, out),
-            "do_statement" => self.do_while(node, label),
+            "do_statement" => {
+                let (body, test) = (self.block_in(node, "body"), self.expr_in(node, "condition"));
+                self.b.do_while(label, body, test)
+            }
             "enhanced_for_statement" => self.for_each(node, label, out),
             "switch_expression" => self.switch(node, label, None, out),
             "try_statement" | "try_with_resources_statement" => self.try_catch(node),
-            "return_statement" => {
-                Stmt::Return(self.b.children(node).first().map(|&value| self.expr(value)))
-            }
+            "return_statement" => Stmt::Return(self.b.first(node).map(|value| self.expr(value))),
             "throw_statement" => Stmt::Throw(self.operand(node)),
-            "break_statement" => Stmt::Break(self.label(node)),
-            "continue_statement" => Stmt::Continue(self.label(node)),
+            "break_statement" => Stmt::Break(self.b.label(node)),
+            "continue_statement" => Stmt::Continue(self.b.label(node)),
             "yield_statement" => return self.yield_from(node, self.yields_to, out),
             "labeled_statement" => return self.label_statement(node, out),
             // Assertions are off unless the program is started with a flag, so they guard nothing.
@@ -85,7 +87,7 @@ impl Lowering<'_, '_> {
                 Stmt::Eval(self.b.add(node, Expr::Lambda(function)))
             }
             kind if declares_class(kind) => {
-                let name = self.name_of(node);
+                let name = self.b.symbol_in(node, "name");
                 let class = self
                     .class(node)
                     .map(|class| self.b.add(node, Expr::Class(class)));
@@ -96,16 +98,9 @@ impl Lowering<'_, '_> {
         out.push(statement);
     }
 
-    fn label(&mut self, node: Node<'_>) -> Option<Symbol> {
-        self.b
-            .children(node)
-            .first()
-            .map(|&label| self.b.symbol(label))
-    }
-
     /// `outer: for (…) …`, `done: { … }`
     fn label_statement(&mut self, node: Node<'_>, out: &mut Block) {
-        let (label, Some(&inner)) = (self.label(node), self.b.children(node).get(1)) else {
+        let (label, Some(&inner)) = (self.b.label(node), self.b.children(node).get(1)) else {
             return;
         };
         match self.b.kind(inner) {
@@ -117,29 +112,18 @@ impl Lowering<'_, '_> {
                 self.labelled(inner, label, out);
             }
             _ => {
-                let cases = vec![Case {
-                    values: Vec::new(),
-                    body: self.block(inner),
-                    falls_through: false,
-                }];
-                out.push(Stmt::Switch {
-                    label,
-                    subject: self.b.unknown(node),
-                    cases,
-                });
+                let body = self.block(inner);
+                out.push(self.b.breakable(node, label, body));
             }
         }
     }
 
     fn variable(&mut self, declaration: Node<'_>, declarator: Node<'_>) -> Stmt {
         let (name, ty) = (
-            self.name_of(declarator),
+            self.b.symbol_in(declarator, "name"),
             self.declared_type(declaration, declarator),
         );
-        let value = self
-            .b
-            .child(declarator, "value")
-            .map(|value| self.expr(value));
+        let value = self.optional(declarator, "value");
         self.b.declare(declarator, name, ty, value)
     }
 
@@ -168,39 +152,18 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn do_while(&mut self, node: Node<'_>, label: Option<Symbol>) -> Stmt {
-        let body = self.block_in(node, "body");
-        let test = self.expr_in(node, "condition");
-        let step = vec![Stmt::If {
-            test,
-            then: Block::new(),
-            otherwise: vec![Stmt::Break(None)],
-        }];
-        Stmt::Loop {
-            label,
-            test: Some(self.b.constant(node, Literal::Bool(true))),
-            body,
-            step,
-        }
-    }
-
     /// `for (String name : names) …`
     fn for_each(&mut self, node: Node<'_>, label: Option<Symbol>, out: &mut Block) -> Stmt {
-        let mut items = self.expr_in(node, "value");
-        let at = self.b.module.span(items);
-        if !matches!(self.b.module[items], Expr::Name(_)) {
-            items = self.b.keep(items, out);
-        }
+        let items = self.expr_in(node, "value");
+        let (at, items) = (self.b.module.span(items), self.b.reusable(items, out));
         let item = self.b.add(at, Expr::Element(items));
-        let (name, ty) = (self.name_of(node), self.declared_type(node, node));
+        let (name, ty) = (
+            self.b.symbol_in(node, "name"),
+            self.declared_type(node, node),
+        );
         let mut body = vec![self.b.declare(at, name, ty, Some(item))];
         body.extend(self.block_in(node, "body"));
-        Stmt::Loop {
-            label,
-            test: None,
-            body,
-            step: Block::new(),
-        }
+        Stmt::each(label, body)
     }
 
     fn try_catch(&mut self, node: Node<'_>) -> Stmt {
@@ -224,7 +187,7 @@ impl Lowering<'_, '_> {
         let types = param.and_then(|param| self.child_of_kind(param, "catch_type"));
         Catch {
             span: param.unwrap_or(node).into(),
-            name: param.map(|param| self.name_of(param)),
+            name: param.map(|param| self.b.symbol_in(param, "name")),
             types: types
                 .map(|types| self.types_under(types))
                 .unwrap_or_default(),
@@ -269,7 +232,7 @@ impl Lowering<'_, '_> {
             subject = self.b.keep(subject, out);
         }
         let mut cases = Vec::new();
-        for group in self.groups(node) {
+        for group in self.b.list_in(node, "body") {
             let is_rule = self.b.kind(group) == "switch_rule";
             let mut case = Case {
                 values: Vec::new(),
@@ -298,15 +261,8 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn groups<'t>(&mut self, switch: Node<'t>) -> Vec<Node<'t>> {
-        self.b
-            .child(switch, "body")
-            .map(|body| self.b.children(body))
-            .unwrap_or_default()
-    }
-
     fn has_patterns(&mut self, switch: Node<'_>) -> bool {
-        self.groups(switch).into_iter().any(|group| {
+        self.b.list_in(switch, "body").into_iter().any(|group| {
             let label = self.child_of_kind(group, "switch_label");
             label
                 .and_then(|label| self.child_of_kind(label, "pattern"))

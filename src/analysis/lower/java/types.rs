@@ -4,6 +4,7 @@ use tree_sitter::Node;
 
 use super::Lowering;
 use crate::analysis::ir::{Arg, ArgKind, Expr, ExprId, TypeRef};
+use crate::analysis::lower::expressions::Expressions;
 
 impl Lowering<'_, '_> {
     /// The type in the field `type` of `node`, with the brackets that may follow the declared name:
@@ -31,10 +32,9 @@ impl Lowering<'_, '_> {
             }
             "boolean_type" => Some(self.b.named_type(node, "<boolean>", Vec::new())),
             "type_identifier" if self.b.text(node) == "var" => None,
-            "type_identifier" | "identifier" | "scoped_type_identifier" => Some(TypeRef {
-                name: self.qualified(node),
-                arguments: Vec::new(),
-            }),
+            "type_identifier" | "identifier" | "scoped_type_identifier" => {
+                Some(TypeRef::from(self.qualified(node)))
+            }
             "array_type" => self
                 .b
                 .child(node, "element")

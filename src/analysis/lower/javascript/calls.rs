@@ -4,6 +4,7 @@ use tree_sitter::Node;
 
 use super::Lowering;
 use crate::analysis::ir::{Arg, ArgKind, Expr, ExprId};
+use crate::analysis::lower::expressions::Expressions;
 
 impl Lowering<'_, '_> {
     /// A tagged template passes the list of its pieces, and then its substitutions.
@@ -53,9 +54,9 @@ impl Lowering<'_, '_> {
         if self.b.text(function) == "String.raw"
             && let Some(template) = self.b.child(node, "arguments")
         {
-            return self.expression(template);
+            return self.expr(template);
         }
-        let method = self.text_of(function, "property");
+        let method = self.b.text_in(function, "property");
         let receiver = self.part(function, "object");
         let mut args = self.arguments(node);
         let callee = match (method, receiver) {
@@ -65,7 +66,7 @@ impl Lowering<'_, '_> {
                     0,
                     Arg {
                         kind: ArgKind::Positional,
-                        value: self.expression(promise),
+                        value: self.expr(promise),
                     },
                 );
                 self.b.name(function, format!("<{method}>").as_str())
@@ -78,11 +79,11 @@ impl Lowering<'_, '_> {
                 if let ("apply", Some(list)) = (method, args.first_mut()) {
                     list.kind = ArgKind::Spread;
                 }
-                let name = self.text_of(borrowed, "property");
+                let name = self.b.text_in(borrowed, "property");
                 self.b.field(function, object, name)
             }
             _ if self.b.kind(function) == "import" => self.b.name(function, "<import>"),
-            _ => self.expression(function),
+            _ => self.expr(function),
         };
         self.b.add(
             node,

@@ -4,9 +4,10 @@ use tree_sitter::Node;
 
 use super::Lowering;
 use crate::analysis::ir::{
-    Block, Class, ClassId, Entry, Expr, Field, FuncId, Function, FunctionKind, Span, Stmt, Symbol,
+    Block, Class, ClassId, Entry, Expr, Field, FuncId, Function, FunctionKind, Span, Symbol,
     TypeRef,
 };
+use crate::analysis::lower::expressions::Expressions;
 
 /// `Owner.prototype.name = function () {}`
 pub(super) struct PrototypeMethod<'t, 's> {
@@ -80,13 +81,10 @@ impl<'s> Lowering<'_, 's> {
                     );
                     continue;
                 }
-                "extends_clause" => self.operand(clause, "value"),
-                _ => self.expression(clause),
+                "extends_clause" => self.expr_in(clause, "value"),
+                _ => self.expr(clause),
             };
-            bases.push(TypeRef {
-                name,
-                arguments: Vec::new(),
-            });
+            bases.push(TypeRef::from(name));
         }
     }
 
@@ -203,9 +201,7 @@ impl<'s> Lowering<'_, 's> {
                 ty,
                 ..Field::default()
             });
-            let (this, value) = (self.b.add(span, Expr::This), self.b.name(span, name));
-            let target = self.b.field(span, this, name);
-            let assignment = Stmt::Eval(self.b.assign(span, target, value));
+            let assignment = self.b.store_field(span, name, name);
             constructor
                 .body
                 .get_or_insert_default()
@@ -225,9 +221,13 @@ impl<'s> Lowering<'_, 's> {
         statement: Node<'t>,
     ) -> Option<PrototypeMethod<'t, 's>> {
         let assignment = self
-            .inner(statement)
+            .b
+            .first(statement)
             .filter(|&it| self.b.kind(it) == "assignment_expression")?;
-        let (owner, name) = self.text_of(assignment, "left").split_once(".prototype.")?;
+        let (owner, name) = self
+            .b
+            .text_in(assignment, "left")
+            .split_once(".prototype.")?;
         let function = self
             .part(assignment, "right")
             .filter(|&it| self.is_function(it))?;
@@ -292,18 +292,17 @@ impl<'s> Lowering<'_, 's> {
 
     /// An enum is a constant object.
     pub(super) fn enumeration(&mut self, node: Node<'_>, out: &mut Block) {
-        let members = self.b.child(node, "body").map(|body| self.b.children(body));
         let mut entries = Vec::new();
-        for member in members.unwrap_or_default() {
+        for member in self.b.list_in(node, "body") {
             let key = self.b.child(member, "name").unwrap_or(member);
             let value = match self.b.child(member, "value") {
-                Some(value) => self.expression(value),
+                Some(value) => self.expr(value),
                 None => self.b.number(member),
             };
             entries.push(Entry::Pair(self.key(key), value));
         }
         let (name, value) = (
-            self.text_of(node, "name"),
+            self.b.text_in(node, "name"),
             self.b.add(node, Expr::Map(entries.into())),
         );
         out.push(self.b.declare(node, name.into(), None, Some(value)));

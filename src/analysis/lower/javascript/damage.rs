@@ -41,13 +41,7 @@ mod tests {
     use crate::analysis::lower::{lower, parse};
 
     fn has_gap(text: &str) -> bool {
-        let tree = parse(
-            &LANGUAGE,
-            "tsx",
-            text,
-            crate::analysis::workers::backstop(text.len()),
-        )
-        .unwrap();
+        let tree = parse(&LANGUAGE, "tsx", text, None).unwrap();
         !lower(&LANGUAGE, &tree, text).gaps.is_empty()
     }
 

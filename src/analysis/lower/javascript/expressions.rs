@@ -4,22 +4,21 @@ use tree_sitter::Node;
 
 use super::Lowering;
 use super::operators::operator;
-use crate::analysis::ir::{Entry, Expr, ExprId, Literal, Operator, Span, Stmt, Symbol};
+use crate::analysis::ir::{Entry, Expr, ExprId, Literal, Span, Stmt, Symbol};
 use crate::analysis::lower::Builder;
+use crate::analysis::lower::expressions::Expressions;
 
-impl Lowering<'_, '_> {
-    pub(super) fn expression(&mut self, node: Node<'_>) -> ExprId {
+impl<'s> Expressions<'s> for Lowering<'_, 's> {
+    fn builder(&mut self) -> &mut Builder<'s> {
+        self.b
+    }
+
+    fn expr(&mut self, node: Node<'_>) -> ExprId {
         self.named_expression(node, Symbol::default())
     }
+}
 
-    /// The expression in the grammar's field `field`; unknown where broken code lacks it.
-    pub(super) fn operand(&mut self, node: Node<'_>, field: &'static str) -> ExprId {
-        match self.b.child(node, field) {
-            Some(child) => self.expression(child),
-            None => self.b.unknown(node),
-        }
-    }
-
+impl Lowering<'_, '_> {
     /// An expression that is assigned to `name`, which an anonymous function or class takes.
     pub(super) fn named_expression(&mut self, node: Node<'_>, name: Symbol) -> ExprId {
         if !self.b.enter(node) {
@@ -39,20 +38,20 @@ impl Lowering<'_, '_> {
             }
             "template_string" => self.template(node),
             "regex" => {
-                let pattern = self.text_of(node, "pattern").into();
-                let flags = self.text_of(node, "flags").into();
+                let pattern = self.b.text_in(node, "pattern").into();
+                let flags = self.b.text_in(node, "flags").into();
                 self.b.add(node, Expr::Regex { pattern, flags })
             }
             "array" => self.array(node),
             "object" => self.object(node),
             "member_expression" => self.member(node),
             "subscript_expression" => {
-                let (object, index) = (self.operand(node, "object"), self.operand(node, "index"));
+                let (object, index) = (self.expr_in(node, "object"), self.expr_in(node, "index"));
                 self.b.add(node, Expr::Index(object, index))
             }
             "call_expression" => self.call(node),
             "new_expression" => {
-                let (callee, args) = (self.operand(node, "constructor"), self.arguments(node));
+                let (callee, args) = (self.expr_in(node, "constructor"), self.arguments(node));
                 self.b.add(
                     node,
                     Expr::Call {
@@ -64,36 +63,21 @@ impl Lowering<'_, '_> {
             }
             "assignment_expression" => self.assignment(node),
             "augmented_assignment_expression" => {
-                let sign = self.text_of(node, "operator").trim_end_matches('=');
-                let (left, right) = (self.operand(node, "left"), self.operand(node, "right"));
+                let sign = self.b.sign(node).trim_end_matches('=');
+                let (left, right) = (self.expr_in(node, "left"), self.expr_in(node, "right"));
                 let value = self.b.binary(node, operator(sign), left, right);
                 self.b.assign(node, left, value)
             }
-            // Subtracting, unlike adding, always gives a number.
             "update_expression" => {
-                let step = if self.text_of(node, "operator") == "++" {
-                    -1
-                } else {
-                    1
-                };
-                let step = self.b.constant(node, Literal::Int(step));
-                let target = self.operand(node, "argument");
-                let value = self.b.binary(node, Operator::Subtract, target, step);
-                self.b.assign(node, target, value)
+                let target = self.expr_in(node, "argument");
+                self.b.increment(node, target)
             }
             "unary_expression" => self.unary(node),
             "binary_expression" => self.binary(node),
             "ternary_expression" => {
                 let [test, then, otherwise] =
-                    ["condition", "consequence", "alternative"].map(|it| self.operand(node, it));
-                self.b.add(
-                    node,
-                    Expr::Choice {
-                        test,
-                        then,
-                        otherwise,
-                    },
-                )
+                    ["condition", "consequence", "alternative"].map(|it| self.expr_in(node, it));
+                self.b.choice(node, test, then, otherwise)
             }
             "sequence_expression" => {
                 let mut parts = self.operands(node);
@@ -101,8 +85,8 @@ impl Lowering<'_, '_> {
                 self.sequence(node, parts, last)
             }
             // As a value, `yield a` is how coroutine libraries write `await a`.
-            "yield_expression" => match self.inner(node) {
-                Some(inner) => self.expression(inner),
+            "yield_expression" => match self.b.first(node) {
+                Some(inner) => self.expr(inner),
                 None => self.b.unknown(node),
             },
             "arrow_function" | "function_expression" | "generator_function" => {
@@ -120,14 +104,6 @@ impl Lowering<'_, '_> {
         };
         self.b.leave();
         lowered
-    }
-
-    fn operands(&mut self, node: Node<'_>) -> Vec<ExprId> {
-        self.b
-            .children(node)
-            .into_iter()
-            .map(|child| self.expression(child))
-            .collect()
     }
 
     /// Evaluates `effects`, and yields `result`.
@@ -152,6 +128,10 @@ impl Lowering<'_, '_> {
     fn identifier(&mut self, node: Node<'_>) -> ExprId {
         match self.b.text(node) {
             "exports" => self.b.add(node, Expr::OwnExports),
+            "arguments" => {
+                self.scope.arguments.get_or_insert(node.into());
+                self.b.identifier(node)
+            }
             "__dirname" => self.b.add(node, Expr::OwnFolder),
             "__filename" => self.b.add(node, Expr::OwnFile),
             _ => self.b.identifier(node),
@@ -159,12 +139,16 @@ impl Lowering<'_, '_> {
     }
 
     fn member(&mut self, node: Node<'_>) -> ExprId {
-        match (self.text_of(node, "object"), self.text_of(node, "property")) {
+        match (
+            self.b.text_in(node, "object"),
+            self.b.text_in(node, "property"),
+        ) {
             ("module", "exports") => self.b.add(node, Expr::OwnExports),
             ("import.meta", "dirname") => self.b.add(node, Expr::OwnFolder),
             ("import.meta", "filename" | "url") => self.b.add(node, Expr::OwnFile),
             (_, name) => {
-                let object = self.operand(node, "object");
+                let object = self.expr_in(node, "object");
+                let name = self.b.intern(name);
                 self.b.field(node, object, name)
             }
         }
@@ -186,7 +170,7 @@ impl Lowering<'_, '_> {
             if self.b.kind(child) == "template_substitution" {
                 let hole = Span::from(child);
                 piece(self.b, start, hole.start);
-                values.push(self.expression(child));
+                values.push(self.expr(child));
                 start = hole.end;
             }
         }
@@ -210,9 +194,9 @@ impl Lowering<'_, '_> {
     /// `a` or `...a`, and whether it is spread.
     pub(super) fn item(&mut self, node: Node<'_>) -> (ExprId, bool) {
         let spread = (self.b.kind(node) == "spread_element")
-            .then(|| self.inner(node))
+            .then(|| self.b.first(node))
             .flatten();
-        (self.expression(spread.unwrap_or(node)), spread.is_some())
+        (self.expr(spread.unwrap_or(node)), spread.is_some())
     }
 
     fn array(&mut self, node: Node<'_>) -> ExprId {
@@ -229,10 +213,9 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn key(&mut self, node: Node<'_>) -> ExprId {
-        match (self.key_name(node), self.inner(node)) {
-            (Some(name), _) => self.b.string(node, &name),
-            (None, Some(computed)) => self.expression(computed),
-            (None, None) => self.b.unknown(node),
+        match self.key_name(node) {
+            Some(name) => self.b.string(node, &name),
+            None => self.operand(node),
         }
     }
 
@@ -253,7 +236,7 @@ impl Lowering<'_, '_> {
                         Entry::Pair(self.key(key), self.closure(child, name))
                     }
                     ("shorthand_property_identifier", ..) => {
-                        Entry::Pair(self.key(child), self.expression(child))
+                        Entry::Pair(self.key(child), self.expr(child))
                     }
                     _ => Entry::Spread(self.item(child).0),
                 },

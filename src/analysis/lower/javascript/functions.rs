@@ -5,8 +5,10 @@ use tree_sitter::Node;
 use super::patterns::Binding;
 use super::{Lowering, Scope};
 use crate::analysis::ir::{
-    Block, Expr, ExprId, Function, FunctionKind, Param, ParamKind, Stmt, Symbol, TypeRef,
+    Block, Entry, Expr, ExprId, Function, FunctionKind, Param, ParamKind, Span, Stmt, Symbol,
+    TypeRef,
 };
+use crate::analysis::lower::expressions::Expressions;
 
 impl Lowering<'_, '_> {
     pub(super) fn function_declaration(&mut self, node: Node<'_>, out: &mut Block) {
@@ -50,7 +52,8 @@ impl Lowering<'_, '_> {
             ..Function::default()
         };
         function.returns = self.declared_type(node, "return_type");
-        let body = self.function_scope(|this, body| {
+        let mut arguments = None;
+        let mut body = self.function_scope(|this, body| {
             for parameter in this.parameters(node) {
                 function.params.extend(this.parameter(parameter, body));
             }
@@ -62,12 +65,42 @@ impl Lowering<'_, '_> {
                         .extend(this.server_directive(&statements));
                     this.statements(statements, body);
                 }
-                Some(value) => body.push(Stmt::Return(Some(this.expression(value)))),
+                Some(value) => body.push(Stmt::Return(Some(this.expr(value)))),
                 None => {}
             }
+            arguments = this.scope.arguments;
         });
+        match arguments {
+            Some(at) if self.b.kind(node) == "arrow_function" => {
+                self.scope.arguments = self.scope.arguments.or(Some(at));
+            }
+            Some(at) => body.insert(0, self.declare_arguments(at, &mut function.params)),
+            None => {}
+        }
         function.body = self.b.child(node, "body").map(|_| body);
         function
+    }
+
+    /// `arguments` is the list of the parameters, of which the last takes all that are left.
+    fn declare_arguments(&mut self, at: Span, params: &mut Vec<Param>) -> Stmt {
+        if params
+            .last()
+            .is_none_or(|last| last.kind != ParamKind::Rest)
+        {
+            params.push(Param {
+                name: self.b.temporary(),
+                kind: ParamKind::Rest,
+                span: at,
+                ..Param::default()
+            });
+        }
+        let entry = |param: &Param| match param.kind {
+            ParamKind::Plain => Entry::Item(self.b.name(param.span, param.name)),
+            _ => Entry::Spread(self.b.name(Span::empty(param.span.start), param.name)),
+        };
+        let entries = params.iter().map(entry).collect();
+        let list = self.b.add(Span::empty(at.start), Expr::List(entries));
+        self.b.declare(at, "arguments".into(), None, Some(list))
     }
 
     /// Lowers a body with variables of its own.
@@ -88,7 +121,7 @@ impl Lowering<'_, '_> {
 
     /// The decorator for a `"use server"` at the start of these statements.
     pub(super) fn server_directive(&mut self, statements: &[Node<'_>]) -> Option<ExprId> {
-        let directive = self.inner(*statements.first()?)?;
+        let directive = self.b.first(*statements.first()?)?;
         (self.literal(directive)? == "use server").then(|| self.b.name(directive, "<use server>"))
     }
 
@@ -111,18 +144,19 @@ impl Lowering<'_, '_> {
         let mut kind = ParamKind::Plain;
         match self.b.kind(target) {
             "this" => return None,
-            "rest_pattern" => (target, kind) = (self.inner(target)?, ParamKind::Rest),
+            "rest_pattern" => (target, kind) = (self.b.first(target)?, ParamKind::Rest),
             _ => {}
         }
         let name = self.receive(target, body);
-        self.scope.variables.push(name);
+        self.scope.variables.insert(name);
         Some(Param {
             name,
             kind,
             span: node.into(),
             ty: self.declared_type(node, "type"),
-            default: default.map(|default| self.expression(default)),
+            default: default.map(|default| self.expr(default)),
             decorators: self.decorators(self.b.children_in(node, "decorator")),
+            ..Param::default()
         })
     }
 
@@ -140,7 +174,7 @@ impl Lowering<'_, '_> {
     pub(super) fn decorators(&mut self, nodes: Vec<Node<'_>>) -> Vec<ExprId> {
         nodes
             .into_iter()
-            .filter_map(|node| Some(self.expression(self.inner(node)?)))
+            .filter_map(|node| Some(self.expr(self.b.first(node)?)))
             .collect()
     }
 
@@ -161,26 +195,23 @@ impl Lowering<'_, '_> {
                 let mut parts = self.b.text(node).split('.').map(str::trim);
                 let root = self.b.name(node, parts.next().unwrap_or_default());
                 let name = parts.fold(root, |object, part| self.b.field(node, object, part));
-                Some(TypeRef {
-                    name,
-                    arguments: Vec::new(),
-                })
+                Some(TypeRef::from(name))
             }
             "type_annotation" | "parenthesized_type" | "readonly_type" | "union_type"
             | "intersection_type" => self.first_type(node),
             "array_type" => self
                 .first_type(node)
                 .map(|item| self.b.named_type(node, "<list>", vec![item])),
-            "type_query" => self.inner(node).map(|value| TypeRef {
-                name: self.expression(value),
-                arguments: Vec::new(),
-            }),
+            "type_query" => self
+                .b
+                .first(node)
+                .map(|value| TypeRef::from(self.expr(value))),
             "generic_type" => {
-                let name = self.text_of(node, "name");
+                let name = self.b.text_in(node, "name");
                 let first = self
                     .b
                     .child(node, "type_arguments")
-                    .and_then(|list| self.inner(list));
+                    .and_then(|list| self.b.first(list));
                 let first = first.and_then(|first| self.type_ref(first));
                 match name {
                     "Promise" | "Awaited" | "Readonly" | "Partial" | "Required" | "NonNullable"

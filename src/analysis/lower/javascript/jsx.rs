@@ -4,12 +4,13 @@ use tree_sitter::Node;
 
 use super::Lowering;
 use crate::analysis::ir::{Entry, Expr, ExprId, Literal};
+use crate::analysis::lower::expressions::Expressions;
 
 impl Lowering<'_, '_> {
     /// `<a href={b}>` calls `<jsx>.a.href(b)`, and `<Card title={b}>` calls `Card({title: b})`.
     pub(super) fn jsx(&mut self, node: Node<'_>) -> ExprId {
         let tag = self.b.child(node, "open_tag").unwrap_or(node);
-        let name = self.text_of(tag, "name");
+        let name = self.b.text_in(tag, "name");
         let is_component = name.contains('.') || name.starts_with(|c: char| !c.is_lowercase());
         let (mut effects, mut props) = (Vec::new(), Vec::new());
         for attribute in self.b.children_in(tag, "attribute") {
@@ -60,7 +61,7 @@ impl Lowering<'_, '_> {
                 content.map(|content| Entry::Pair(self.b.string(tag, "children"), content)),
             );
             let (component, props) = (
-                self.expression(component),
+                self.expr(component),
                 self.b.add(node, Expr::Map(props.into())),
             );
             effects.push(self.b.call(node, component, [props]));
@@ -87,9 +88,6 @@ impl Lowering<'_, '_> {
                 "jsx_element" | "jsx_self_closing_element" | "jsx_expression" | "ERROR"
             )
         });
-        children
-            .into_iter()
-            .map(|child| self.expression(child))
-            .collect()
+        children.into_iter().map(|child| self.expr(child)).collect()
     }
 }

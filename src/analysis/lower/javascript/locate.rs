@@ -1,8 +1,7 @@
 //! Finds the file that an import names, as Node and the TypeScript compiler would.
 
-use std::sync::LazyLock;
+use std::sync::Arc;
 
-use regex::Regex;
 use serde_json::Value;
 
 use crate::analysis::lower::{Language, Tree, folder_of, folders_above, join_path};
@@ -150,25 +149,14 @@ fn in_workspace(tree: &dyn Tree, from: &str, module: &str) -> Option<String> {
     resolve(tree, &package, rest).or_else(|| resolve(tree, &package, &format!("src/{rest}")))
 }
 
-/// Reads JSON that may have comments and trailing commas.
-fn json(tree: &dyn Tree, folder: &str, name: &str) -> Option<Value> {
-    static EXTRAS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-        let patterns = [r"//[^\n]*()|/\*(?s:.*?)\*/", r",[ \t\r\n]*([}\]])"];
-        let outside_strings = |extra| Regex::new(&format!(r#"("(?:[^"\\]|\\.)*")|{extra}"#)).ok();
-        patterns.into_iter().filter_map(outside_strings).collect()
-    });
-    let text = tree.read(&join_path(folder, name)?)?;
-    serde_json::from_str(&text).ok().or_else(|| {
-        let strip = |text: String, extra: &Regex| extra.replace_all(&text, "$1$2").into_owned();
-        serde_json::from_str(&EXTRAS.iter().fold(text.to_string(), strip)).ok()
-    })
+fn json(tree: &dyn Tree, folder: &str, name: &str) -> Option<Arc<Value>> {
+    tree.read_json(&join_path(folder, name)?)
 }
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use super::*;
+    use crate::analysis::lower::parse_json;
 
     struct Files(&'static [(&'static str, &'static str)]);
 
@@ -185,6 +173,10 @@ mod tests {
 
         fn list(&self, _: &str) -> Arc<[String]> {
             unreachable!("modules are looked up by path")
+        }
+
+        fn read_json(&self, path: &str) -> Option<Arc<Value>> {
+            parse_json(&self.read(path)?).map(Arc::new)
         }
 
         fn read(&self, path: &str) -> Option<Arc<str>> {

@@ -15,10 +15,11 @@ mod operators;
 mod patterns;
 mod statements;
 
+use rustc_hash::FxHashSet;
 use tree_sitter::Node;
 
 use super::{Builder, Language, Traits};
-use crate::analysis::ir::{ExprId, Symbol};
+use crate::analysis::ir::{ExprId, Span, Symbol};
 
 pub static LANGUAGE: Language = Language {
     name: "javascript",
@@ -60,7 +61,9 @@ struct Scope {
     /// How many blocks lie between the function's body and the current statement.
     depth: u32,
     /// Parameters and `var`s met so far, which another `var` only assigns.
-    variables: Vec<Symbol>,
+    variables: FxHashSet<Symbol>,
+    /// Where the function, or an arrow function in it, first reads `arguments`.
+    arguments: Option<Span>,
     /// The declarations of `var`s in inner blocks, which belong to the whole function.
     hoisted: Vec<ExprId>,
 }
@@ -71,16 +74,7 @@ impl Scope {
     }
 }
 
-impl<'s> Lowering<'_, 's> {
-    /// The first named child.
-    fn inner<'t>(&self, node: Node<'t>) -> Option<Node<'t>> {
-        let mut child = node.named_child(0);
-        while let Some(comment) = child.filter(|child| child.is_extra() && !child.is_error()) {
-            child = comment.next_named_sibling();
-        }
-        child
-    }
-
+impl Lowering<'_, '_> {
     /// The expression inside whatever does nothing to its value: `(await a!) as T`.
     fn bare<'t>(&mut self, mut node: Node<'t>) -> Node<'t> {
         loop {
@@ -92,7 +86,7 @@ impl<'s> Lowering<'_, 's> {
                 | "satisfies_expression"
                 | "instantiation_expression"
                 | "jsx_expression"
-                | "template_substitution" => self.inner(node),
+                | "template_substitution" => self.b.first(node),
                 "type_assertion" => self.b.children(node).pop(),
                 _ => None,
             };
@@ -106,13 +100,6 @@ impl<'s> Lowering<'_, 's> {
     /// The expression in the grammar's field `field`, unwrapped.
     fn part<'t>(&mut self, node: Node<'t>, field: &'static str) -> Option<Node<'t>> {
         self.b.child(node, field).map(|child| self.bare(child))
-    }
-
-    /// The source text in the grammar's field `field`, or nothing.
-    fn text_of(&mut self, node: Node<'_>, field: &'static str) -> &'s str {
-        self.b
-            .child(node, field)
-            .map_or("", |child| self.b.text(child))
     }
 
     /// The text of a string literal, or of a template with no substitution.

@@ -8,6 +8,7 @@ use super::classes::PrototypeMethod;
 use crate::analysis::ir::{
     Block, Entry, Export, Expr, ExprId, FunctionKind, Import, Stmt, Symbol, symbol,
 };
+use crate::analysis::lower::expressions::Expressions;
 
 impl Lowering<'_, '_> {
     pub(super) fn program(mut self, root: Node<'_>) {
@@ -31,7 +32,7 @@ impl Lowering<'_, '_> {
         let mut methods: FxHashMap<&str, Vec<PrototypeMethod<'_, '_>>> = FxHashMap::default();
         for &statement in statements.iter() {
             if self.b.kind(statement) == "function_declaration" {
-                methods.insert(self.text_of(statement, "name"), Vec::new());
+                methods.insert(self.b.text_in(statement, "name"), Vec::new());
             }
         }
         statements.retain(|&statement| {
@@ -43,7 +44,7 @@ impl Lowering<'_, '_> {
         statements.retain(|&statement| {
             let is_function = self.b.kind(statement) == "function_declaration";
             let own = is_function
-                .then(|| methods.remove(self.text_of(statement, "name")))
+                .then(|| methods.remove(self.b.text_in(statement, "name")))
                 .flatten();
             own.filter(|own| !own.is_empty())
                 .map(|own| self.prototype_class(statement, own))
@@ -72,7 +73,7 @@ impl Lowering<'_, '_> {
             ) {
                 continue;
             }
-            let name = self.text_of(node, "name").into();
+            let name = self.b.text_in(node, "name").into();
             if taken.insert(name)
                 && let Some(id) = self.interface(node, name)
             {
@@ -109,11 +110,11 @@ impl Lowering<'_, '_> {
 
     /// The module that `require("a")` or `import("a")` loads.
     pub(super) fn required_module(&mut self, call: Node<'_>) -> Option<Symbol> {
-        if !matches!(self.text_of(call, "function"), "require" | "import") {
+        if !matches!(self.b.text_in(call, "function"), "require" | "import") {
             return None;
         }
         let arguments = self.b.child(call, "arguments")?;
-        self.module_name(self.inner(arguments)?)
+        self.module_name(self.b.first(arguments)?)
     }
 
     fn add_import(&mut self, local: Node<'_>, module: Symbol, member: Option<Symbol>) {
@@ -126,7 +127,7 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn import(&mut self, node: Node<'_>) {
-        let Some(clause) = self.inner(node) else {
+        let Some(clause) = self.b.first(node) else {
             return;
         };
         let source = self
@@ -143,7 +144,7 @@ impl Lowering<'_, '_> {
                     self.add_import(part, module, (!is_require).then(|| symbol!("default")))
                 }
                 "namespace_import" => {
-                    self.add_import(self.inner(part).unwrap_or(part), module, None)
+                    self.add_import(self.b.first(part).unwrap_or(part), module, None)
                 }
                 "named_imports" => {
                     for specifier in self.b.children(part) {
@@ -216,7 +217,7 @@ impl Lowering<'_, '_> {
             .child(node, "source")
             .and_then(|source| self.module_name(source));
         let source = source.map(|module| self.b.add(node, Expr::Import(module)));
-        let Some(part) = self.b.child(node, "value").or_else(|| self.inner(node)) else {
+        let Some(part) = self.b.child(node, "value").or_else(|| self.b.first(node)) else {
             return;
         };
         match (self.b.kind(part), source) {
@@ -239,7 +240,7 @@ impl Lowering<'_, '_> {
                 }
             }
             ("namespace_export", Some(module)) => {
-                let name = self.inner(part).and_then(|name| self.key_name(name));
+                let name = self.b.first(part).and_then(|name| self.key_name(name));
                 self.b
                     .module
                     .exports
@@ -248,7 +249,7 @@ impl Lowering<'_, '_> {
             (_, Some(module)) => self.b.module.exports.push(Export::Whole(module)),
             // `export default a`, and TypeScript's `export = a`.
             _ => {
-                let value = self.expression(part);
+                let value = self.expr(part);
                 out.push(Stmt::Eval(self.export_value(node, default, value)));
             }
         }
@@ -284,7 +285,7 @@ impl Lowering<'_, '_> {
         if names.is_empty()
             && (kind.ends_with("class_declaration") || kind.ends_with("function_declaration"))
         {
-            names.push(self.text_of(node, "name").into());
+            names.push(self.b.text_in(node, "name").into());
         }
         for name in names {
             let value = self.b.name(node, name);
@@ -302,7 +303,10 @@ impl Lowering<'_, '_> {
         left: Node<'_>,
         value: ExprId,
     ) -> Option<ExprId> {
-        let name = match (self.text_of(left, "object"), self.text_of(left, "property")) {
+        let name = match (
+            self.b.text_in(left, "object"),
+            self.b.text_in(left, "property"),
+        ) {
             _ if self.scope.in_function => return None,
             ("module", "exports") => None,
             ("exports" | "module.exports", name) if !name.is_empty() => Some(name.into()),
@@ -352,7 +356,7 @@ impl Lowering<'_, '_> {
         }
         let members = self.b.add(node, Expr::Map(entries.into()));
         let value = self.b.add(node, Expr::Sequence(body.into(), members));
-        let name = self.text_of(node, "name").into();
+        let name = self.b.text_in(node, "name").into();
         out.push(self.b.declare(node, name, None, Some(value)));
     }
 }

@@ -4,15 +4,13 @@ use tree_sitter::Node;
 
 use super::Lowering;
 use crate::analysis::ir::{Expr, ExprId, Literal, Operator, TypeRef};
-
-/// A longer chain of `+` is taken to build a string, so that it stays flat.
-const LONGEST_SUM: usize = 64;
+use crate::analysis::lower::expressions::Expressions;
 
 impl Lowering<'_, '_> {
     pub(super) fn unary(&mut self, node: Node<'_>) -> ExprId {
-        let value = self.operand(node, "argument");
-        match (self.text_of(node, "operator"), &self.b.module[value]) {
-            ("!", _) => self.b.add(node, Expr::Not(value)),
+        let value = self.expr_in(node, "argument");
+        match (self.b.sign(node), &self.b.module[value]) {
+            ("!", _) => self.b.not(node, value),
             ("void", _) => {
                 let null = self.b.constant(node, Literal::Null);
                 self.sequence(node, vec![value], null)
@@ -40,26 +38,20 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn binary(&mut self, node: Node<'_>) -> ExprId {
-        let sign = self.text_of(node, "operator");
+        let sign = self.b.sign(node);
         match sign {
-            "+" => self.sum(node),
+            "+" => self.sum(node, &[]),
             "==" | "===" => self.equality(node),
             "!=" | "!==" => {
                 let equal = self.equality(node);
-                self.b.add(node, Expr::Not(equal))
+                self.b.not(node, equal)
             }
             "instanceof" => {
-                let (value, class) = (self.operand(node, "left"), self.operand(node, "right"));
-                let ty = TypeRef {
-                    name: class,
-                    arguments: Vec::new(),
-                };
+                let (value, class) = (self.expr_in(node, "left"), self.expr_in(node, "right"));
+                let ty = TypeRef::from(class);
                 self.b.add(node, Expr::Is(value, Box::new(ty)))
             }
-            _ => {
-                let (left, right) = (self.operand(node, "left"), self.operand(node, "right"));
-                self.b.binary(node, operator(sign), left, right)
-            }
+            _ => self.operation(node, operator(sign)),
         }
     }
 
@@ -70,7 +62,7 @@ impl Lowering<'_, '_> {
             let (Some(tested), Some(name)) = sides else {
                 break;
             };
-            if self.text_of(tested, "operator") != "typeof" {
+            if self.b.sign(tested) != "typeof" {
                 continue;
             }
             let ty = match self.literal(name).as_deref() {
@@ -80,49 +72,12 @@ impl Lowering<'_, '_> {
                 Some("function") => "<function>",
                 _ => break,
             };
-            let value = self.operand(tested, "argument");
+            let value = self.expr_in(tested, "argument");
             let ty = self.b.named_type(name, ty, Vec::new());
             return self.b.add(node, Expr::Is(value, Box::new(ty)));
         }
-        let (left, right) = (self.operand(node, "left"), self.operand(node, "right"));
+        let (left, right) = (self.expr_in(node, "left"), self.expr_in(node, "right"));
         self.b.binary(node, Operator::Equal, left, right)
-    }
-
-    /// `a + b + "c" + d` adds until it meets a string, and joins from there.
-    fn sum(&mut self, node: Node<'_>) -> ExprId {
-        let mut terms = Vec::new();
-        let mut rest = Some(node);
-        while let Some(sum) = rest {
-            if self.b.kind(sum) == "binary_expression" && self.text_of(sum, "operator") == "+" {
-                terms.extend(self.b.child(sum, "right"));
-                rest = self.b.child(sum, "left");
-            } else {
-                terms.extend(rest.take());
-            }
-        }
-        let mut joins = terms.len() > LONGEST_SUM;
-        let mut parts: Vec<ExprId> = Vec::new();
-        for term in terms.into_iter().rev() {
-            let value = self.expression(term);
-            joins |= matches!(
-                self.b.module[value],
-                Expr::Const(Literal::Str(_)) | Expr::Concat(_)
-            );
-            let value = match parts.pop_if(|_| !joins) {
-                Some(left) => self.b.binary(
-                    self.b.module.span(left).to(term),
-                    Operator::Add,
-                    left,
-                    value,
-                ),
-                None => value,
-            };
-            parts.push(value);
-        }
-        match parts[..] {
-            [sum] => sum,
-            _ => self.b.add(node, Expr::Concat(parts.into())),
-        }
     }
 }
 

@@ -4,6 +4,7 @@ use tree_sitter::Node;
 
 use super::Lowering;
 use crate::analysis::ir::{Block, Entry, Expr, ExprId, Literal, Operator, Span, Stmt, TypeRef};
+use crate::analysis::lower::expressions::Expressions;
 
 /// What becomes of the names in a pattern.
 #[derive(Clone, Copy)]
@@ -75,7 +76,7 @@ impl Lowering<'_, '_> {
             self.bind(left, whole, Binding::Assigned, &mut block);
             return self.b.add(node, Expr::Sequence(block.into(), whole));
         }
-        let target = self.expression(left);
+        let target = self.expr(left);
         match self.b.module[target] {
             Expr::Name(_) | Expr::Field(..) | Expr::Index(..) => self.b.assign(node, target, value),
             _ => value,
@@ -92,10 +93,7 @@ impl Lowering<'_, '_> {
         out: &mut Block,
     ) {
         let name = self.b.symbol(target);
-        let is_new_var = matches!(binding, Binding::Var) && !self.scope.variables.contains(&name);
-        if is_new_var {
-            self.scope.variables.push(name);
-        }
+        let is_new_var = matches!(binding, Binding::Var) && self.scope.variables.insert(name);
         if matches!(binding, Binding::Local) || is_new_var && self.scope.depth == 0 {
             return out.push(self.b.declare(at, name, ty, value));
         }
@@ -129,21 +127,21 @@ impl Lowering<'_, '_> {
                 self.bind_name(target.into(), target, None, Some(value), binding, out);
             }
             "assignment_pattern" | "object_assignment_pattern" => {
-                let default = self.operand(target, "right");
+                let default = self.expr_in(target, "right");
                 let value = self.b.binary(target, Operator::Coalesce, value, default);
                 if let Some(left) = self.b.child(target, "left") {
                     self.bind(left, value, binding, out);
                 }
             }
             "rest_pattern" => {
-                if let Some(inner) = self.inner(target) {
+                if let Some(inner) = self.b.first(target) {
                     self.bind(inner, value, binding, out);
                 }
             }
             "object_pattern" => self.bind_object(target, value, binding, out),
             "array_pattern" => self.bind_array(target, value, binding, out),
             "member_expression" | "subscript_expression" => {
-                let place = self.expression(target);
+                let place = self.expr(target);
                 out.push(Stmt::Eval(self.b.assign(target, place, value)));
             }
             _ => out.push(Stmt::Eval(value)),
@@ -151,17 +149,9 @@ impl Lowering<'_, '_> {
         self.b.leave();
     }
 
-    /// An expression that can be read once for each part of a pattern.
-    fn reusable(&mut self, value: ExprId, out: &mut Block) -> ExprId {
-        match self.b.module[value] {
-            Expr::Name(_) | Expr::This => value,
-            _ => self.b.keep(value, out),
-        }
-    }
-
     /// `{ a, b: c, [d]: e = 1, ...f }`
     fn bind_object(&mut self, pattern: Node<'_>, value: ExprId, binding: Binding, out: &mut Block) {
-        let whole = self.reusable(value, out);
+        let whole = self.b.reusable(value, out);
         let mut rest = vec![Entry::Spread(whole)];
         for part in self.b.children(pattern) {
             let (key, target) = match self.b.kind(part) {
@@ -199,7 +189,7 @@ impl Lowering<'_, '_> {
 
     /// `[a, , b = 1, ...c]`
     fn bind_array(&mut self, pattern: Node<'_>, value: ExprId, binding: Binding, out: &mut Block) {
-        let whole = self.reusable(value, out);
+        let whole = self.b.reusable(value, out);
         let mut position = 0;
         for part in pattern.children(&mut pattern.walk()) {
             let item = match self.b.kind(part) {

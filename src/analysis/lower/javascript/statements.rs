@@ -4,7 +4,8 @@ use tree_sitter::Node;
 
 use super::Lowering;
 use super::patterns::Binding;
-use crate::analysis::ir::{Block, Case, Catch, Expr, Literal, Stmt, Symbol};
+use crate::analysis::ir::{Block, Case, Catch, Expr, Literal, Stmt};
+use crate::analysis::lower::expressions::Expressions;
 
 impl Lowering<'_, '_> {
     /// Lowers the statements of one block, its function declarations first.
@@ -66,15 +67,10 @@ impl Lowering<'_, '_> {
             "export_statement" => self.export(node, out),
             "statement_block" => {
                 let then = self.nested(|this, out| this.statements(this.b.children(node), out));
-                let test = self.b.constant(node, Literal::Bool(true));
-                out.push(Stmt::If {
-                    test,
-                    then,
-                    otherwise: Block::new(),
-                });
+                out.push(self.b.scoped(node, then));
             }
             "if_statement" => {
-                let test = self.operand(node, "condition");
+                let test = self.expr_in(node, "condition");
                 let then = self.block(node, "consequence");
                 out.push(Stmt::If {
                     test,
@@ -91,18 +87,19 @@ impl Lowering<'_, '_> {
             "with_statement" => self.body(node, "body", out),
             "return_statement" => {
                 out.push(Stmt::Return(
-                    self.inner(node).map(|value| self.expression(value)),
+                    self.b.first(node).map(|value| self.expr(value)),
                 ));
             }
             "throw_statement" => {
                 out.extend(
-                    self.inner(node)
-                        .map(|value| Stmt::Throw(self.expression(value))),
+                    self.b
+                        .first(node)
+                        .map(|value| Stmt::Throw(self.expr(value))),
                 );
             }
-            "yield_expression" => out.push(Stmt::Yield(self.expression(node))),
-            "break_statement" => out.push(Stmt::Break(self.label(node))),
-            "continue_statement" => out.push(Stmt::Continue(self.label(node))),
+            "yield_expression" => out.push(Stmt::Yield(self.expr(node))),
+            "break_statement" => out.push(Stmt::Break(self.b.label(node))),
+            "continue_statement" => out.push(Stmt::Continue(self.b.label(node))),
             // `program` reads types; the others do nothing when run.
             "interface_declaration"
             | "type_alias_declaration"
@@ -112,38 +109,21 @@ impl Lowering<'_, '_> {
             | "empty_statement"
             | "debugger_statement"
             | "hash_bang_line" => {}
-            _ => out.push(Stmt::Eval(self.expression(node))),
+            _ => out.push(Stmt::Eval(self.expr(node))),
         }
         self.b.leave();
     }
 
-    fn label(&mut self, node: Node<'_>) -> Option<Symbol> {
-        self.b
-            .child(node, "label")
-            .map(|label| self.b.symbol(label))
-    }
-
     fn labelled(&mut self, node: Node<'_>, out: &mut Block) {
-        let name = self.label(node);
+        let name = self.b.label(node);
         let mut body = self.block(node, "body");
-        let is_block = self.text_of(node, "body").starts_with('{');
+        let is_block = self.b.text_in(node, "body").starts_with('{');
         match body.last_mut() {
             Some(Stmt::Loop { label, .. } | Stmt::Switch { label, .. }) if !is_block => {
                 *label = name;
                 out.extend(body);
             }
-            _ => {
-                let cases = vec![Case {
-                    values: Vec::new(),
-                    body,
-                    falls_through: false,
-                }];
-                out.push(Stmt::Switch {
-                    label: name,
-                    subject: self.b.unknown(node),
-                    cases,
-                });
-            }
+            _ => out.push(self.b.breakable(node, name, body)),
         }
     }
 
@@ -159,57 +139,43 @@ impl Lowering<'_, '_> {
         let condition = self.b.child(node, "condition");
         let condition =
             condition.filter(|&it| it.is_named() && self.b.kind(it) != "empty_statement");
-        let mut test = condition.map_or(always, |condition| self.expression(condition));
-        let body = self.block(node, "body");
-        let mut step = self.block(node, "increment");
-        if kind == "do_statement" {
-            step.push(Stmt::If {
-                test,
-                then: Block::new(),
-                otherwise: vec![Stmt::Break(None)],
-            });
-            test = always;
-        }
-        out.push(Stmt::Loop {
-            label: None,
-            test: Some(test),
-            body,
-            step,
+        let test = condition.map_or(always, |condition| self.expr(condition));
+        let (body, step) = (self.block(node, "body"), self.block(node, "increment"));
+        out.push(match kind {
+            "do_statement" => self.b.do_while(None, body, test),
+            _ => Stmt::Loop {
+                label: None,
+                test: Some(test),
+                body,
+                step,
+            },
         });
     }
 
     /// `for (const a of b)` and `for (const a in b)`
     fn iteration(&mut self, node: Node<'_>, out: &mut Block) {
-        let collection = self.operand(node, "right");
-        let each = match self.text_of(node, "operator") {
+        let collection = self.expr_in(node, "right");
+        let each = match self.b.sign(node) {
             "in" => Expr::Key(collection),
             _ => Expr::Element(collection),
         };
         let each = self.b.add(self.b.module.span(collection), each);
-        let binding = Binding::of_keyword(self.text_of(node, "kind"));
+        let binding = Binding::of_keyword(self.b.text_in(node, "kind"));
         let body = self.nested(|this, body| {
             if let Some(target) = this.part(node, "left") {
                 this.bind(target, each, binding, body);
             }
             this.body(node, "body", body);
         });
-        out.push(Stmt::Loop {
-            label: None,
-            test: None,
-            body,
-            step: Block::new(),
-        });
+        out.push(Stmt::each(None, body));
     }
 
     fn switch(&mut self, node: Node<'_>, out: &mut Block) {
-        let subject = self.operand(node, "value");
-        let clauses = self.b.child(node, "body").map(|body| self.b.children(body));
+        let subject = self.expr_in(node, "value");
+
         let mut cases = Vec::new();
-        for clause in clauses.unwrap_or_default() {
-            let value = self
-                .b
-                .child(clause, "value")
-                .map(|value| self.expression(value));
+        for clause in self.b.list_in(node, "body") {
+            let value = self.optional(clause, "value");
             let mut statements = self.b.children(clause);
             statements.drain(..statements.len().min(usize::from(value.is_some())));
             let body = self.nested(|this, out| this.statements(statements, out));

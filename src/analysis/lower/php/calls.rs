@@ -4,6 +4,7 @@ use tree_sitter::Node;
 
 use super::Lowering;
 use crate::analysis::ir::{Arg, ArgKind, Entry, Expr, ExprId, Literal, Operator, Symbol};
+use crate::analysis::lower::expressions::Expressions;
 
 impl Lowering<'_, '_> {
     pub(super) fn function_call(&mut self, node: Node<'_>) -> ExprId {
@@ -83,6 +84,10 @@ impl Lowering<'_, '_> {
             children = self.b.children(class);
             let declared = self.class(class);
             self.b.add(class, Expr::Class(declared))
+        } else if self.b.text(class).starts_with('$') {
+            // `new $class` constructs whatever class a string names.
+            let name = self.expr(class);
+            self.construct(node, "<class>", [name])
         } else {
             self.class_reference(class)
         };

@@ -4,9 +4,10 @@ use tree_sitter::Node;
 
 use super::{Lowering, Scope};
 use crate::analysis::ir::{
-    Block, Class, ClassId, Expr, ExprId, Field, FuncId, Function, FunctionKind, Param, ParamKind,
-    Stmt, Symbol, TypeRef,
+    Block, Class, ClassId, ExprId, Field, FuncId, Function, FunctionKind, Param, ParamKind, Stmt,
+    Symbol, TypeRef,
 };
+use crate::analysis::lower::expressions::Expressions;
 
 impl Lowering<'_, '_> {
     /// A function, method, closure or arrow function.
@@ -90,21 +91,14 @@ impl Lowering<'_, '_> {
     }
 
     fn parameters<'t>(&mut self, function: Node<'t>) -> Vec<Node<'t>> {
-        self.b
-            .child(function, "parameters")
-            .map(|list| self.b.children(list))
-            .unwrap_or_default()
+        self.b.list_in(function, "parameters")
     }
 
     fn param(&mut self, function: Node<'_>, node: Node<'_>, promotions: &mut Block) -> Param {
         let name = self.name_of(node);
         if self.b.kind(node) == "property_promotion_parameter" {
-            let this = self.b.add(node, Expr::This);
-            let (target, value) = (
-                self.b.field(node, this, name.trim_start_matches('$')),
-                self.b.name(node, name),
-            );
-            promotions.push(Stmt::Eval(self.b.assign(node, target, value)));
+            let field = name.trim_start_matches('$').into();
+            promotions.push(self.b.store_field(node.into(), field, name));
         }
         let (kind, ty) = match self.b.kind(node) {
             "variadic_parameter" => (ParamKind::Rest, None),
@@ -114,27 +108,21 @@ impl Lowering<'_, '_> {
                     .or_else(|| self.documented_class(function, "@param", Some(&name))),
             ),
         };
-        let default = self
-            .b
-            .child(node, "default_value")
-            .map(|value| self.expr(value));
+        let default = self.optional(node, "default_value");
         Param {
             name,
             kind,
             span: node.into(),
             ty,
             default,
+            by_reference: self.b.child(node, "reference_modifier").is_some(),
             decorators: self.attributes(node),
         }
     }
 
     /// `#[A, B(c)]`
     fn attributes(&mut self, node: Node<'_>) -> Vec<ExprId> {
-        let groups = self
-            .b
-            .child(node, "attributes")
-            .map(|list| self.b.children(list))
-            .unwrap_or_default();
+        let groups = self.b.list_in(node, "attributes");
         let attributes: Vec<_> = groups
             .into_iter()
             .flat_map(|group| self.b.children(group))
@@ -161,11 +149,7 @@ impl Lowering<'_, '_> {
             is_interface: self.b.kind(node) == "interface_declaration",
             ..Class::default()
         };
-        let members = self
-            .b
-            .child(node, "body")
-            .map(|body| self.b.children(body))
-            .unwrap_or_default();
+        let members = self.b.list_in(node, "body");
         for part in self.b.children(node).into_iter().chain(members) {
             match self.b.kind(part) {
                 "base_clause" | "class_interface_clause" | "use_declaration" => {
@@ -175,10 +159,7 @@ impl Lowering<'_, '_> {
                         .into_iter()
                         .filter(|base| base.kind() != "use_list")
                     {
-                        class.bases.push(TypeRef {
-                            name: self.class_reference(base),
-                            arguments: Vec::new(),
-                        });
+                        class.bases.push(TypeRef::from(self.class_reference(base)));
                     }
                 }
                 "method_declaration" => {
@@ -192,10 +173,7 @@ impl Lowering<'_, '_> {
                 "property_declaration" => {
                     for element in self.b.children(part) {
                         if self.b.kind(element) == "property_element" {
-                            let value = self
-                                .b
-                                .child(element, "default_value")
-                                .map(|value| self.expr(value));
+                            let value = self.optional(element, "default_value");
                             class.fields.push(Field {
                                 value,
                                 ..self.property(part, element)

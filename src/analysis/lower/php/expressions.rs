@@ -6,9 +6,15 @@ use super::Lowering;
 use crate::analysis::ir::{
     Block, Entry, Expr, ExprId, Literal, Operator, Span, Stmt, Symbol, TypeRef,
 };
+use crate::analysis::lower::Builder;
+use crate::analysis::lower::expressions::Expressions;
 
-impl Lowering<'_, '_> {
-    pub(super) fn expr(&mut self, node: Node<'_>) -> ExprId {
+impl<'s> Expressions<'s> for Lowering<'_, 's> {
+    fn builder(&mut self) -> &mut Builder<'s> {
+        self.b
+    }
+
+    fn expr(&mut self, node: Node<'_>) -> ExprId {
         let expr = self.condition(node);
         // `$a && $b` is a boolean, where the IR's is one of the operands.
         if self.b.kind(node) == "binary_expression"
@@ -17,12 +23,14 @@ impl Lowering<'_, '_> {
                 Expr::Binary(Operator::And | Operator::Or, ..)
             )
         {
-            let negated = self.b.add(node, Expr::Not(expr));
-            return self.b.add(node, Expr::Not(negated));
+            let negated = self.b.not(node, expr);
+            return self.b.not(node, negated);
         }
         expr
     }
+}
 
+impl Lowering<'_, '_> {
     /// An expression of which only the truth matters.
     pub(super) fn condition(&mut self, node: Node<'_>) -> ExprId {
         if !self.b.enter(node) {
@@ -66,12 +74,12 @@ impl Lowering<'_, '_> {
             "assignment_expression" | "reference_assignment_expression" => self.assignment(node),
             "augmented_assignment_expression" => {
                 let (target, operand) = (self.expr_in(node, "left"), self.expr_in(node, "right"));
-                let sign = self.sign(node);
+                let sign = self.b.sign(node);
                 let operand = match self.leaves_markup(node, target) {
                     true => self.construct(node, "<markup>", [operand]),
                     false => operand,
                 };
-                let value = self.operation(node, sign.trim_end_matches('='), &[target, operand]);
+                let value = self.signed(node, sign.trim_end_matches('='), &[target, operand]);
                 self.store(node, target, value)
             }
             "update_expression" => {
@@ -81,9 +89,9 @@ impl Lowering<'_, '_> {
             "binary_expression" => self.binary(node),
             "unary_op_expression" => {
                 let (zero, operand) = (self.b.constant(node, Literal::Int(0)), self.operand(node));
-                match self.sign(node).as_str() {
-                    "!" => self.b.add(node, Expr::Not(operand)),
-                    sign => self.operation(node, sign, &[zero, operand]),
+                match self.b.sign(node) {
+                    "!" => self.b.not(node, operand),
+                    sign => self.signed(node, sign, &[zero, operand]),
                 }
             }
             "conditional_expression" => self.choice(node),
@@ -136,13 +144,6 @@ impl Lowering<'_, '_> {
         expr
     }
 
-    pub(super) fn expr_in(&mut self, node: Node<'_>, field: &'static str) -> ExprId {
-        match self.b.child(node, field) {
-            Some(child) => self.expr(child),
-            None => self.b.unknown(node),
-        }
-    }
-
     pub(super) fn condition_of(&mut self, node: Node<'_>) -> ExprId {
         let Some(mut test) = self.b.child(node, "condition") else {
             return self.b.unknown(node);
@@ -151,22 +152,6 @@ impl Lowering<'_, '_> {
             test = self.b.children(test).pop().unwrap_or(test);
         }
         self.condition(test)
-    }
-
-    /// The node's first child.
-    pub(super) fn operand(&mut self, node: Node<'_>) -> ExprId {
-        match self.b.children(node).first() {
-            Some(&child) => self.expr(child),
-            None => self.b.unknown(node),
-        }
-    }
-
-    pub(super) fn operands(&mut self, node: Node<'_>) -> Vec<ExprId> {
-        self.b
-            .children(node)
-            .into_iter()
-            .map(|child| self.expr(child))
-            .collect()
     }
 
     /// A construct of the language, as a call.
@@ -305,7 +290,7 @@ impl Lowering<'_, '_> {
     /// `a ? b : c`, `a ?: c`
     fn choice(&mut self, node: Node<'_>) -> ExprId {
         let test = self.condition_of(node);
-        let then = self.b.child(node, "body").map(|then| self.expr(then));
+        let then = self.optional(node, "body");
         let otherwise = self.expr_in(node, "alternative");
         self.b.add(
             node,
@@ -333,51 +318,22 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn sign(&mut self, node: Node<'_>) -> String {
-        self.b
-            .child(node, "operator")
-            .map_or("", |sign| self.b.text(sign))
-            .to_ascii_lowercase()
-    }
-
     fn binary(&mut self, node: Node<'_>) -> ExprId {
-        let sign = self.sign(node);
+        let sign = self.b.sign(node).to_ascii_lowercase();
         if sign == "instanceof" {
             let value = self.expr_in(node, "left");
             let Some(class) = self.b.child(node, "right") else {
                 return value;
             };
-            let ty = TypeRef {
-                name: self.class_reference(class),
-                arguments: Vec::new(),
-            };
+            let ty = TypeRef::from(self.class_reference(class));
             return self.b.add(node, Expr::Is(value, Box::new(ty)));
         }
-        // A chain of one operator is read in a loop, however long it is.
-        let associates = matches!(sign.as_str(), "." | "&&" | "||" | "+" | "|");
-        let (mut nodes, mut link) = (Vec::new(), node);
-        loop {
-            nodes.extend(self.b.child(link, "right"));
-            match self.b.child(link, "left") {
-                Some(left)
-                    if associates
-                        && left.kind_id() == node.kind_id()
-                        && self.sign(left) == sign =>
-                {
-                    link = left
-                }
-                left => break nodes.extend(left),
-            }
-        }
-        let operands: Vec<_> = nodes
-            .into_iter()
-            .rev()
-            .map(|operand| self.expr(operand))
-            .collect();
-        self.operation(node, &sign, &operands)
+        let associates = matches!(sign.as_str(), "." | "&&" | "||" | "and" | "or" | "+" | "|");
+        let operands = self.terms(node, associates);
+        self.signed(node, &sign, &operands)
     }
 
-    fn operation(&mut self, node: Node<'_>, sign: &str, operands: &[ExprId]) -> ExprId {
+    fn signed(&mut self, node: Node<'_>, sign: &str, operands: &[ExprId]) -> ExprId {
         let is_array =
             |&operand: &ExprId| matches!(self.b.module[operand], Expr::List(_) | Expr::Map(_));
         let operator = match sign {
@@ -398,7 +354,7 @@ impl Lowering<'_, '_> {
         };
         let result = self.b.chain(node, operator, operands);
         if matches!(sign, "!=" | "!==" | "<>") {
-            self.b.add(node, Expr::Not(result))
+            self.b.not(node, result)
         } else {
             result
         }

@@ -26,14 +26,8 @@ fn included(tree: &dyn Tree, from: &str, path: &str) -> Option<String> {
 
 /// By the PSR-4 and PSR-0 prefixes of the `composer.json` in `folder`.
 fn autoloaded(tree: &dyn Tree, folder: &str, class: &str) -> Option<String> {
-    let manifest = tree.read(&join_path(folder, "composer.json")?)?;
+    let manifest = tree.read_json(&join_path(folder, "composer.json")?)?;
     let class = class.replace('.', "\\");
-    // Most classes come from other packages, and this spares them the parsing.
-    let vendor = class.split('\\').next()?;
-    if !manifest.contains(&format!("\"{vendor}")) && !manifest.contains("\"\"") {
-        return None;
-    }
-    let manifest: serde_json::Value = serde_json::from_str(&manifest).ok()?;
     for (section, standard) in [
         ("autoload", "psr-4"),
         ("autoload", "psr-0"),

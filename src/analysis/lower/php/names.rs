@@ -8,6 +8,7 @@ use tree_sitter::Node;
 
 use super::Lowering;
 use crate::analysis::ir::{Expr, ExprId, Import, Symbol, TypeRef};
+use crate::analysis::lower::expressions::Expressions;
 
 /// Aliases are in lower case, and what they stand for is dot-separated.
 #[derive(Default)]
@@ -147,10 +148,7 @@ impl Lowering<'_, '_> {
                 "array" | "iterable" => return Some(self.b.named_type(node, "<map>", Vec::new())),
                 _ if choice.contains(['[', '<', '{', '-', '$']) => return None,
                 _ => {
-                    return Some(TypeRef {
-                        name: self.class_named(node, choice),
-                        arguments: Vec::new(),
-                    });
+                    return Some(TypeRef::from(self.class_named(node, choice)));
                 }
             };
             harmless = harmless.or(Some(name));

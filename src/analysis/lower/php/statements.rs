@@ -4,6 +4,7 @@ use tree_sitter::Node;
 
 use super::{Exit, Lowering};
 use crate::analysis::ir::{Block, Case, Catch, Expr, ExprId, Literal, Operator, Stmt, Symbol};
+use crate::analysis::lower::expressions::Expressions;
 
 impl Lowering<'_, '_> {
     /// The statements among the node's children.
@@ -46,7 +47,7 @@ impl Lowering<'_, '_> {
             "switch_statement" => out.push(self.switch(node)),
             "try_statement" => out.push(self.attempt(node)),
             "return_statement" => {
-                let value = self.b.children(node).first().map(|&value| self.expr(value));
+                let value = self.b.first(node).map(|value| self.expr(value));
                 out.push(Stmt::Return(value));
             }
             "throw_expression" => out.push(Stmt::Throw(self.operand(node))),
@@ -73,14 +74,7 @@ impl Lowering<'_, '_> {
                         self.expr_in(variable, "value"),
                     );
                     let test = self.b.unknown(variable);
-                    let value = self.b.add(
-                        variable,
-                        Expr::Choice {
-                            test,
-                            then: first,
-                            otherwise: test,
-                        },
-                    );
+                    let value = self.b.choice(variable, test, first, test);
                     out.push(Stmt::Eval(self.b.assign(variable, target, value)));
                 }
             }
@@ -180,31 +174,21 @@ impl Lowering<'_, '_> {
                 .child(node, "initialize")
                 .map(|first| Stmt::Eval(self.expr(first))),
         );
-        let forever = self.b.constant(node, Literal::Bool(true));
-        let mut test = self
+        let test = self
             .b
             .child(node, "condition")
-            .map_or(forever, |test| self.condition(test));
+            .map(|test| self.condition(test));
+        let test = test.unwrap_or_else(|| self.b.constant(node, Literal::Bool(true)));
         let (label, body) = self.loop_body(node);
-        let mut step: Block = self
-            .b
-            .child(node, "update")
-            .map(|update| Stmt::Eval(self.expr(update)))
-            .into_iter()
-            .collect();
-        if self.b.kind(node) == "do_statement" {
-            step.push(Stmt::If {
-                test,
-                then: Block::new(),
-                otherwise: vec![Stmt::Break(None)],
-            });
-            test = forever;
-        }
-        out.push(Stmt::Loop {
-            label,
-            test: Some(test),
-            body,
-            step,
+        let step = Vec::from_iter(self.optional(node, "update").map(Stmt::Eval));
+        out.push(match self.b.kind(node) {
+            "do_statement" => self.b.do_while(label, body, test),
+            _ => Stmt::Loop {
+                label,
+                test: Some(test),
+                body,
+                step,
+            },
         });
     }
 
@@ -214,11 +198,7 @@ impl Lowering<'_, '_> {
             return;
         };
         let original = self.expr(source);
-        let array = if matches!(self.b.module[original], Expr::Name(_)) {
-            original
-        } else {
-            self.b.keep(original, out)
-        };
+        let array = self.b.reusable(original, out);
         let (key, element) = (
             self.b.add(source, Expr::Key(array)),
             self.b.add(source, Expr::Element(array)),
@@ -296,12 +276,7 @@ impl Lowering<'_, '_> {
             label: None,
         });
         let mut cases = Vec::new();
-        for case in self
-            .b
-            .child(node, "body")
-            .map(|body| self.b.children(body))
-            .unwrap_or_default()
-        {
+        for case in self.b.list_in(node, "body") {
             let children = self.b.children(case);
             let count = usize::from(self.b.kind(case) == "case_statement").min(children.len());
             let values = children[..count]
@@ -350,11 +325,7 @@ impl Lowering<'_, '_> {
             match self.b.kind(clause) {
                 "catch_clause" => {
                     let name = self.b.child(clause, "name").map(|name| self.b.symbol(name));
-                    let types = self
-                        .b
-                        .child(clause, "type")
-                        .map(|list| self.b.children(list))
-                        .unwrap_or_default();
+                    let types = self.b.list_in(clause, "type");
                     let types = types
                         .into_iter()
                         .filter_map(|ty| self.type_written(ty, self.b.text(ty)))
@@ -395,14 +366,8 @@ impl Lowering<'_, '_> {
         let mut block = Block::new();
         let mut subject = self.expr_in(node, "condition");
         let tests_arms = matches!(self.b.module[subject], Expr::Const(Literal::Bool(true)));
-        if !matches!(self.b.module[subject], Expr::Name(_)) {
-            subject = self.b.keep(subject, &mut block);
-        }
-        let mut arms = self
-            .b
-            .child(node, "body")
-            .map(|body| self.b.children(body))
-            .unwrap_or_default();
+        subject = self.b.reusable(subject, &mut block);
+        let mut arms = self.b.list_in(node, "body");
         arms.sort_by_key(|&arm| self.b.kind(arm) == "match_default_expression");
         let result = self.arms(node, (!tests_arms).then_some(subject), &arms);
         self.b.add(node, Expr::Sequence(block.into(), result))
@@ -434,13 +399,6 @@ impl Lowering<'_, '_> {
             self.arms(node, subject, rest),
         );
         self.b.leave();
-        self.b.add(
-            arm,
-            Expr::Choice {
-                test,
-                then,
-                otherwise,
-            },
-        )
+        self.b.choice(arm, test, then, otherwise)
     }
 }

@@ -5,6 +5,7 @@ use tree_sitter::Node;
 use super::Lowering;
 use crate::analysis::ir::{Expr, ExprId, Span};
 use crate::analysis::lower::Builder;
+use crate::analysis::lower::expressions::Expressions;
 
 /// How much of the HTML before `<?=` decides where its value lands.
 const HTML_CONTEXT: usize = 300;
@@ -25,10 +26,7 @@ impl Lowering<'_, '_> {
                 self.b.string(node, &pieces.join("\\"))
             }
             "nowdoc" => {
-                let text = self
-                    .b
-                    .child(node, "value")
-                    .map_or("", |body| self.b.text(body));
+                let text = self.b.text_in(node, "value");
                 self.b.string(node, text.trim())
             }
             "heredoc" => match self.b.child(node, "value") {

@@ -5,6 +5,7 @@ use tree_sitter::Node;
 use super::Lowering;
 use super::statements::Binding;
 use crate::analysis::ir::{Arg, ArgKind, Block, Expr, ExprId, Operator};
+use crate::analysis::lower::expressions::Expressions;
 
 impl Lowering<'_, '_> {
     pub(super) fn call(&mut self, node: Node<'_>) -> ExprId {

@@ -7,6 +7,7 @@ use crate::analysis::ir::{
     Block, Class, ClassId, Expr, ExprId, Field, FuncId, Function, FunctionKind, Param, ParamKind,
     Span, Stmt, Symbol,
 };
+use crate::analysis::lower::expressions::Expressions;
 
 /// A `def` or `class`, with its decorators.
 struct Definition<'t> {
@@ -161,11 +162,7 @@ impl Lowering<'_, '_> {
     }
 
     fn params(&mut self, function: Node<'_>) -> Vec<Param> {
-        let nodes = self
-            .b
-            .child(function, "parameters")
-            .map(|list| self.b.children(list))
-            .unwrap_or_default();
+        let nodes = self.b.list_in(function, "parameters");
         nodes
             .into_iter()
             .filter_map(|node| self.param(node))
@@ -191,7 +188,7 @@ impl Lowering<'_, '_> {
             .child(node, "type")
             .filter(|_| kind == ParamKind::Plain);
         let ty = annotation.and_then(|ty| self.annotation(ty, &mut decorators));
-        let default = self.b.child(node, "value").map(|value| self.expr(value));
+        let default = self.optional(node, "value");
         Some(Param {
             name: self.b.symbol(name),
             kind,
@@ -199,6 +196,7 @@ impl Lowering<'_, '_> {
             ty,
             default,
             decorators,
+            ..Param::default()
         })
     }
 
@@ -332,9 +330,7 @@ impl Lowering<'_, '_> {
                 default,
                 ..Param::default()
             });
-            let this = self.b.add(span, Expr::This);
-            let (target, value) = (self.b.field(span, this, name), self.b.name(span, name));
-            body.push(Stmt::Eval(self.b.assign(span, target, value)));
+            body.push(self.b.store_field(span, name, name));
         }
         let span = Span {
             end: class.span.start,

@@ -5,9 +5,15 @@ use tree_sitter::Node;
 use super::Lowering;
 use super::statements::Binding;
 use crate::analysis::ir::{Block, Entry, Expr, ExprId, Literal, Operator, Span, Stmt};
+use crate::analysis::lower::Builder;
+use crate::analysis::lower::expressions::Expressions;
 
-impl Lowering<'_, '_> {
-    pub(super) fn expr(&mut self, node: Node<'_>) -> ExprId {
+impl<'s> Expressions<'s> for Lowering<'_, 's> {
+    fn builder(&mut self) -> &mut Builder<'s> {
+        self.b
+    }
+
+    fn expr(&mut self, node: Node<'_>) -> ExprId {
         if !self.b.enter(node) {
             return self.b.unknown(node);
         }
@@ -19,11 +25,8 @@ impl Lowering<'_, '_> {
             }
             "attribute" => {
                 let object = self.expr_in(node, "object");
-                let name = self
-                    .b
-                    .child(node, "attribute")
-                    .map(|name| self.b.symbol(name));
-                self.b.field(node, object, name.unwrap_or_default())
+                let name = self.b.symbol_in(node, "attribute");
+                self.b.field(node, object, name)
             }
             "dotted_name" => self.dotted(node, self.b.text(node)),
             "call" => self.call(node),
@@ -41,11 +44,14 @@ impl Lowering<'_, '_> {
             | "set_comprehension"
             | "generator_expression"
             | "dictionary_comprehension" => self.comprehension(node),
-            "binary_operator" | "boolean_operator" => self.binary(node),
+            "binary_operator" | "boolean_operator" => {
+                let operator = self.operator(node);
+                self.operation(node, operator)
+            }
             "comparison_operator" => self.comparison(node),
             "not_operator" => {
                 let operand = self.operand(node);
-                self.b.add(node, Expr::Not(operand))
+                self.b.not(node, operand)
             }
             "unary_operator" => {
                 let operator = if self.b.has_token(node, "-") {
@@ -57,14 +63,7 @@ impl Lowering<'_, '_> {
                 self.b.binary(node, operator, zero, operand)
             }
             "conditional_expression" => match self.operands(node)[..] {
-                [then, test, otherwise] => self.b.add(
-                    node,
-                    Expr::Choice {
-                        test,
-                        then,
-                        otherwise,
-                    },
-                ),
+                [then, test, otherwise] => self.b.choice(node, test, then, otherwise),
                 ref damaged => self.b.add(node, Expr::Opaque(damaged.into())),
             },
             "named_expression" => {
@@ -92,30 +91,9 @@ impl Lowering<'_, '_> {
         self.b.leave();
         expr
     }
+}
 
-    pub(super) fn expr_in(&mut self, node: Node<'_>, field: &'static str) -> ExprId {
-        match self.b.child(node, field) {
-            Some(child) => self.expr(child),
-            None => self.b.unknown(node),
-        }
-    }
-
-    /// The node's first child.
-    pub(super) fn operand(&mut self, node: Node<'_>) -> ExprId {
-        match self.b.children(node).first() {
-            Some(&child) => self.expr(child),
-            None => self.b.unknown(node),
-        }
-    }
-
-    pub(super) fn operands(&mut self, node: Node<'_>) -> Vec<ExprId> {
-        self.b
-            .children(node)
-            .into_iter()
-            .map(|child| self.expr(child))
-            .collect()
-    }
-
+impl Lowering<'_, '_> {
     /// `a.b.c`, from its text.
     pub(super) fn dotted(&mut self, node: Node<'_>, text: &str) -> ExprId {
         const LONGEST: usize = 16;
@@ -138,11 +116,7 @@ impl Lowering<'_, '_> {
     }
 
     fn operator(&mut self, node: Node<'_>) -> Operator {
-        let sign = self
-            .b
-            .child(node, "operator")
-            .map_or("", |sign| self.b.text(sign));
-        match sign.trim_end_matches('=') {
+        match self.b.sign(node).trim_end_matches('=') {
             "+" => Operator::Add,
             "-" => Operator::Subtract,
             "*" => Operator::Multiply,
@@ -153,34 +127,6 @@ impl Lowering<'_, '_> {
             "or" => Operator::Or,
             _ => Operator::Arithmetic,
         }
-    }
-
-    fn binary(&mut self, node: Node<'_>) -> ExprId {
-        let operator = self.operator(node);
-        let associates = matches!(
-            operator,
-            Operator::Add | Operator::And | Operator::Or | Operator::Union
-        );
-        let (mut nodes, mut link) = (Vec::new(), node);
-        loop {
-            nodes.extend(self.b.child(link, "right"));
-            match self.b.child(link, "left") {
-                Some(left)
-                    if associates
-                        && left.kind_id() == node.kind_id()
-                        && self.operator(left) == operator =>
-                {
-                    link = left
-                }
-                left => break nodes.extend(left),
-            }
-        }
-        let operands: Vec<_> = nodes
-            .into_iter()
-            .rev()
-            .map(|operand| self.expr(operand))
-            .collect();
-        self.b.chain(node, operator, &operands)
     }
 
     /// `a < b <= c` is `a < b and b <= c`.
@@ -202,7 +148,7 @@ impl Lowering<'_, '_> {
             let test = self.b.binary(node, operator, pair[0], pair[1]);
             let negated = matches!(sign, "!=" | "<>" | "not in" | "is not");
             tests.push(if negated {
-                self.b.add(node, Expr::Not(test))
+                self.b.not(node, test)
             } else {
                 test
             });
@@ -217,7 +163,7 @@ impl Lowering<'_, '_> {
             [slice] if self.b.kind(slice) == "slice" => return self.slice(node, object, slice),
             [key] => self.expr(key),
             _ => {
-                let keys: Vec<_> = keys.into_iter().map(|key| self.expr(key)).collect();
+                let keys = self.exprs(keys);
                 self.b.list(node, keys)
             }
         };
@@ -304,12 +250,7 @@ impl Lowering<'_, '_> {
             let element = self.element_of(clause, out);
             self.bind(target, element, Binding::Declare, &mut body);
             self.clauses(rest, innermost, &mut body);
-            out.push(Stmt::Loop {
-                label: None,
-                test: None,
-                body,
-                step: Block::new(),
-            });
+            out.push(Stmt::each(None, body));
         } else {
             let test = self.operand(clause);
             self.clauses(rest, innermost, &mut body);

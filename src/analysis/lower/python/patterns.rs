@@ -4,29 +4,17 @@ use tree_sitter::Node;
 
 use super::Lowering;
 use crate::analysis::ir::{Block, Expr, ExprId, Literal, Operator, Stmt};
+use crate::analysis::lower::expressions::Expressions;
 
 impl Lowering<'_, '_> {
     pub(super) fn match_statement(&mut self, node: Node<'_>, out: &mut Block) {
-        let subjects: Vec<_> = self
-            .b
-            .children_in(node, "subject")
-            .into_iter()
-            .map(|subject| self.expr(subject))
-            .collect();
-        let mut subject = if let [only] = subjects[..] {
-            only
-        } else {
-            self.b.list(node, subjects)
+        let subjects = self.exprs(self.b.children_in(node, "subject"));
+        let subject = match subjects[..] {
+            [only] => only,
+            _ => self.b.list(node, subjects),
         };
-        // A name stays itself, so that a case says something about that variable.
-        if !matches!(self.b.module[subject], Expr::Name(_)) {
-            subject = self.b.keep(subject, out);
-        }
-        let cases = self
-            .b
-            .child(node, "body")
-            .map(|body| self.b.children(body))
-            .unwrap_or_default();
+        let subject = self.b.reusable(subject, out);
+        let cases = self.b.list_in(node, "body");
         out.extend(self.cases(subject, &cases));
     }
 

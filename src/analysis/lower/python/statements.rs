@@ -3,7 +3,8 @@
 use tree_sitter::Node;
 
 use super::Lowering;
-use crate::analysis::ir::{Block, Case, Catch, Expr, ExprId, Import, Literal, Stmt, Symbol};
+use crate::analysis::ir::{Block, Catch, Expr, ExprId, Import, Stmt, Symbol};
+use crate::analysis::lower::expressions::Expressions;
 
 impl Lowering<'_, '_> {
     pub(super) fn block(&mut self, node: Option<Node<'_>>) -> Block {
@@ -39,7 +40,7 @@ impl Lowering<'_, '_> {
             "with_statement" => self.with(node, out),
             "match_statement" => self.match_statement(node, out),
             "return_statement" => out.push(Stmt::Return(
-                node.named_child(0).map(|_| self.operand(node)),
+                self.b.first(node).map(|value| self.expr(value)),
             )),
             "raise_statement" => out.push(Stmt::Throw(self.operand(node))),
             "yield" => self.yield_statement(node, out),
@@ -193,7 +194,7 @@ impl Lowering<'_, '_> {
     /// A loop with an `else` becomes a labelled block, which its `break` leaves.
     fn repetition(&mut self, node: Node<'_>) -> Block {
         let (mut block, mut body) = (Block::new(), Block::new());
-        let test = self.b.child(node, "condition").map(|test| self.expr(test));
+        let test = self.optional(node, "condition");
         if let Some(target) = self.b.child(node, "left") {
             let element = self.element_of(node, &mut block);
             self.bind(target, element, Binding::Assign, &mut body);
@@ -213,26 +214,15 @@ impl Lowering<'_, '_> {
             return block;
         };
         block.extend(self.block_in(otherwise, "body"));
-        let cases = vec![Case {
-            values: Vec::new(),
-            body: block,
-            falls_through: false,
-        }];
-        vec![Stmt::Switch {
-            label,
-            subject: self.b.constant(node, Literal::Null),
-            cases,
-        }]
+        vec![self.b.breakable(node, label, block)]
     }
 
     /// An element of what a `for` runs over, which is worked out once, before the loop.
     pub(super) fn element_of(&mut self, node: Node<'_>, before: &mut Block) -> ExprId {
-        let mut collection = self.expr_in(node, "right");
-        let at = self.b.module.span(collection);
-        if !matches!(self.b.module[collection], Expr::Name(_)) {
-            collection = self.b.keep(collection, before);
-        }
-        self.b.add(at, Expr::Element(collection))
+        let collection = self.expr_in(node, "right");
+        let collection = self.b.reusable(collection, before);
+        self.b
+            .add(self.b.module.span(collection), Expr::Element(collection))
     }
 
     fn attempt(&mut self, node: Node<'_>) -> Stmt {
@@ -277,9 +267,8 @@ impl Lowering<'_, '_> {
     fn with(&mut self, node: Node<'_>, out: &mut Block) {
         let items = self
             .b
-            .children(node)
-            .first()
-            .map(|&clause| self.b.children(clause))
+            .first(node)
+            .map(|clause| self.b.children(clause))
             .unwrap_or_default();
         for item in items {
             let Some(mut value) = self.b.child(item, "value") else {

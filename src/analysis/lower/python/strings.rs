@@ -5,6 +5,7 @@ use tree_sitter::Node;
 use super::Lowering;
 use crate::analysis::ir::{Expr, ExprId, Operator};
 use crate::analysis::lower::Builder;
+use crate::analysis::lower::expressions::Expressions;
 
 impl Lowering<'_, '_> {
     /// A string, or several side by side, with the values that `f"…"` puts in.
@@ -42,10 +43,7 @@ impl Lowering<'_, '_> {
     /// `{a}`. Only a number fits `{a:d}` or `{a:.2f}`.
     fn interpolation(&mut self, node: Node<'_>) -> ExprId {
         let value = self.expr_in(node, "expression");
-        let format = self
-            .b
-            .child(node, "format_specifier")
-            .map_or("", |format| self.b.text(format));
+        let format = self.b.text_in(node, "format_specifier");
         if format.ends_with(['d', 'f', 'x', 'X', 'e', 'g', '%']) {
             return self.b.binary(node, Operator::Arithmetic, value, value);
         }

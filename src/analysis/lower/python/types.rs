@@ -4,6 +4,7 @@ use tree_sitter::Node;
 
 use super::{Lowering, last_name};
 use crate::analysis::ir::{Class, Expr, ExprId, Symbol, TypeRef};
+use crate::analysis::lower::expressions::Expressions;
 
 impl Lowering<'_, '_> {
     /// The type that an annotation names. The extras of `Annotated[T, …]` go to `extras`.
@@ -26,10 +27,7 @@ impl Lowering<'_, '_> {
             ("identifier" | "attribute" | "member_type" | "string", _) => {
                 self.type_named(node, Vec::new())
             }
-            ("call", _) => Some(TypeRef {
-                name: self.expr(node),
-                arguments: Vec::new(),
-            }),
+            ("call", _) => Some(TypeRef::from(self.expr(node))),
             _ => None,
         };
         self.b.leave();

@@ -193,13 +193,15 @@ impl Dialect {
             let mut folders = path.split('/');
             folders.any(|folder| is_among(folder, "template templates view views jinja2"))
         };
-        if has(&["{%", "|safe", "| safe"]) {
+        if has(&["{%"]) {
             Some(&JINJA)
         } else if has(&["xmlns:th", " th:", "\tth:", "data-th-", "[(${"]) {
             Some(&THYMELEAF)
-        } else if !is_view() || has(&["{{.", "{{ .", "{{end", "{{ end", "{{ $", " ng-", "<#"]) {
+        } else if !is_view() || has(&["{{.", "{{ .", "{{end", "{{ end }}", "{{ $", " ng-", "<#"]) {
             // Go's templates, FreeMarker's and those that run in the browser are not read.
             None
+        } else if has(&["|safe", "| safe"]) {
+            Some(&JINJA)
         } else if has(&["{{{", "{{#", "{{>"]) {
             Some(&HANDLEBARS)
         } else if has(&["<%"]) {

@@ -6,8 +6,8 @@ use super::dialects::{Dialect, Syntax};
 use super::scanner::{Kind, Tag};
 use super::unescaped;
 use crate::analysis::ir::{Expr, ExprId, Literal, Module, Span, Symbol};
-use crate::analysis::lower::Builder;
 use crate::analysis::lower::excerpt::Excerpt;
+use crate::analysis::lower::{Builder, Unparsed};
 
 /// Stand-ins for the IR's names, which no grammar would read.
 pub(super) const OUTPUT: &str = "__vetdiff_output";
@@ -18,8 +18,8 @@ pub(super) fn lower(
     dialect: &Dialect,
     text: &str,
     tags: &[Tag],
-    deadline: Instant,
-) -> Option<Module> {
+    deadline: Option<Instant>,
+) -> Result<Module, Unparsed> {
     let host = dialect.hosts[0];
     let mut program = Program {
         text,
@@ -33,7 +33,7 @@ pub(super) fn lower(
             || matches!(tag.kind, Kind::Code | Kind::RawCode(_) | Kind::Use)
     };
     if program.is_php {
-        program.excerpt.write("<?php ", 0);
+        program.excerpt.write("<?php ;", 0);
     }
     tags.iter()
         .filter(is_hosted)
@@ -49,7 +49,7 @@ pub(super) fn lower(
     let mut builder = Builder::resume(text, module);
     name_stand_ins(&mut builder, |_| how.unwrap_or_default());
     read_attributes(&mut builder.module);
-    Some(builder.module)
+    Ok(builder.module)
 }
 
 struct Program<'s> {
@@ -72,7 +72,8 @@ impl Program<'_> {
             Kind::RawCode(_) if self.is_html => return self.call(OUTPUT, tag),
             Kind::Include => return self.call(INCLUDE, tag),
             Kind::Isolate => return self.call(ISOLATE, tag),
-            Kind::Code if self.is_php => return self.statements_of_php(tag),
+            // The end of a block of PHP ends a statement too.
+            Kind::Code if self.is_php => ("", "\n?><?php /**/"),
             Kind::Code => ("", "\n"),
             Kind::RawCode(_) => ("String.valueOf(", ");"),
             Kind::Use => ("import ", ";"),
@@ -97,12 +98,6 @@ impl Program<'_> {
         } else {
             self.wrap(before, tag.code, tag.span, after);
         }
-    }
-
-    /// The end of a block of PHP ends a statement too, unless that is one such as `switch ($a):`.
-    fn statements_of_php(&mut self, tag: &Tag) {
-        let is_open = self.text[tag.code.range()].ends_with([':', '{', '}']);
-        self.wrap("", tag.code, tag.span, if is_open { "\n" } else { "\n;" });
     }
 
     fn call(&mut self, function: &str, tag: &Tag) {

@@ -22,7 +22,7 @@ pub use dialects::{Dialect, is_blade, is_component, is_markup};
 pub use scripts::{lower_page_scripts, lower_printed_scripts, script_spans};
 
 use self::scanner::{Kind, Tag};
-use super::Builder;
+use super::{Builder, Unparsed};
 use crate::analysis::ir::{ExprId, Module, Span};
 use crate::analysis::words::has_word;
 
@@ -36,13 +36,12 @@ pub enum Escaping {
     Off,
 }
 
-/// `None` once `deadline` has passed.
 pub fn lower(
     dialect: &Dialect,
     text: &str,
     escaping: Escaping,
-    deadline: Instant,
-) -> Option<Module> {
+    deadline: Option<Instant>,
+) -> Result<Module, Unparsed> {
     let tags = dialect.tags(text);
     let module = hosted::lower(dialect, text, &tags, deadline)?;
     let mut builder = Builder::resume(text, module);
@@ -53,7 +52,7 @@ pub fn lower(
     }
     let unreadable = tags.iter().filter(|tag| tag.kind == Kind::Unreadable);
     unreadable.for_each(|tag| builder.syntax_error(tag.span));
-    Some(builder.finish())
+    Ok(builder.finish())
 }
 
 /// The function that prints unescaped, named as the template asks for it.
@@ -77,7 +76,11 @@ impl Exposure {
         let is_raw = escaping == Escaping::Off || has(Kind::Escaping(Escaping::Off));
         let is_output = |tag: &&Tag| match tag.kind {
             Kind::Raw(_) => true,
-            Kind::RawCode(_) => !text[tag.code.range()].starts_with("include("),
+            Kind::RawCode(_) => {
+                let code = &text[tag.code.range()];
+                // Neither an included template nor a helper without arguments, such as `csrf_field()`.
+                !code.starts_with("include(") && scanner::first_word(code).1 != "()"
+            }
             Kind::Print if is_raw => true,
             Kind::Print | Kind::Bind => {
                 let filters = text[tag.code.range()].split_once('|');
@@ -86,14 +89,18 @@ impl Exposure {
             _ => false,
         };
         let outputs: Vec<_> = tags.iter().filter(is_output).map(|tag| tag.span).collect();
-        let (imports, includes) = (has(Kind::Import), has(Kind::Include) || has(Kind::Isolate));
+        let (imports, includes) = (
+            has(Kind::Import),
+            has(Kind::Include) || has(Kind::Isolate) || has(Kind::Extends),
+        );
         let prints = !outputs.is_empty() || has(Kind::Code);
         let matters = |tag: &&Tag| match tag.kind {
             Kind::Comment | Kind::Other => false,
             Kind::Print => {
                 is_output(tag) || (imports || prints) && text[tag.code.range()].contains('(')
             }
-            Kind::Include | Kind::Isolate | Kind::Extends | Kind::Import | Kind::RawCode(_) => true,
+            Kind::Include | Kind::Isolate | Kind::Extends | Kind::Import => true,
+            Kind::RawCode(_) => is_output(tag) || text[tag.code.range()].starts_with("include("),
             Kind::Each | Kind::Set | Kind::Bind => prints || includes || imports,
             _ => prints,
         };

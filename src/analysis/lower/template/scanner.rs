@@ -5,6 +5,8 @@ use crate::analysis::ir::Span;
 
 /// Each tag that is never closed costs a search of the rest of the file.
 const MOST_UNCLOSED: u32 = 50;
+/// The rest of a file with more tags is unreadable.
+const MOST_TAGS: usize = 100_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Kind {
@@ -137,7 +139,7 @@ impl<'s> Scanner<'s> {
             code: self.span_of(code),
         };
         match form.read {
-            Read::As(kind) => self.tags.push(Tag { kind, ..tag }),
+            Read::As(kind) => self.add(tag.span.start, kind, "", code),
             Read::With(read) => read(self, tag),
         }
     }
@@ -157,6 +159,11 @@ impl<'s> Scanner<'s> {
 
     /// Adds a tag that ends where the scanner is.
     pub fn add(&mut self, start: u32, kind: Kind, names: &str, code: &str) {
+        let is_too_many = self.tags.len() >= MOST_TAGS || self.unclosed > MOST_UNCLOSED;
+        if is_too_many {
+            self.at = self.text.len();
+        }
+        let kind = if is_too_many { Kind::Unreadable } else { kind };
         self.tags.push(Tag {
             span: Span::of(start as usize..self.at),
             kind,
@@ -188,9 +195,6 @@ impl<'s> Scanner<'s> {
 
     fn give_up(&mut self, opening: Span) {
         self.unclosed += 1;
-        if self.unclosed > MOST_UNCLOSED {
-            self.at = self.text.len();
-        }
         self.add(opening.start, Kind::Unreadable, "", "");
     }
 }

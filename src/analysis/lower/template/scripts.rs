@@ -13,7 +13,7 @@ use super::hosted::{OUTPUT, name_stand_ins};
 use super::scanner::{Kind, find_outside, span_in};
 use crate::analysis::ir::{Expr, GapKind, Literal, Module, Span};
 use crate::analysis::lower::excerpt::Excerpt;
-use crate::analysis::lower::{Builder, javascript, parse, php};
+use crate::analysis::lower::{Builder, Unparsed, javascript, parse, php};
 use crate::analysis::words::is_among;
 
 const SCRIPT_TYPES: &str =
@@ -124,8 +124,11 @@ pub fn script_spans(path: &str, text: &str) -> Vec<Span> {
     scripts.into_iter().map(with_end_tag).collect()
 }
 
-/// `None` once `deadline` has passed.
-pub fn lower_page_scripts(path: &str, text: &str, deadline: Instant) -> Option<Module> {
+pub fn lower_page_scripts(
+    path: &str,
+    text: &str,
+    deadline: Option<Instant>,
+) -> Result<Module, Unparsed> {
     let (page, holes) = Page::of_markup(path, text).into_text();
     let scripts = scripts(&page, Span::of(0..page.len()));
     let outputs = match is_component(path) {
@@ -158,8 +161,8 @@ fn lower(
     holes: &[Span],
     scripts: &[Script],
     outputs: &[(Span, Span)],
-    deadline: Instant,
-) -> Option<Module> {
+    deadline: Option<Instant>,
+) -> Result<Module, Unparsed> {
     let mut excerpt = Excerpt::default();
     for script in scripts {
         excerpt.copy(page, script.code);
@@ -201,7 +204,7 @@ fn lower(
     b.module.gaps.retain(|&(span, kind)| {
         kind != GapKind::Syntax || !has_hole(with_lines_around(page, span))
     });
-    Some(b.module)
+    Ok(b.module)
 }
 
 /// From the start of the line before to the end of the line after.
@@ -218,10 +221,10 @@ fn with_lines_around(page: &str, span: Span) -> Span {
 }
 
 /// The scripts in a PHP file's own HTML, and those that lie whole in one of its strings.
-pub fn lower_printed_scripts(text: &str, deadline: Instant) -> Option<Module> {
+pub fn lower_printed_scripts(text: &str, deadline: Option<Instant>) -> Result<Module, Unparsed> {
     let tree = parse(&php::LANGUAGE, "php", text, deadline)?;
     let (mut html, mut strings) = (Vec::new(), Vec::new());
-    let mut pending = vec![tree.root_node()];
+    let mut pending = vec![tree.root()];
     while let Some(node) = pending.pop() {
         if node.kind() == "text" {
             html.push(Span::from(node));
@@ -267,6 +270,7 @@ pub fn lower_printed_scripts(text: &str, deadline: Instant) -> Option<Module> {
     for node in strings.into_iter().filter(|_| !page.is_empty()) {
         found.extend(scripts(&page, node.into()));
     }
+    drop(tree);
     found.sort_by_key(|script| script.code);
     lower(&page, &holes, &found, &[], deadline)
 }

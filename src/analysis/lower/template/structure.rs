@@ -430,12 +430,7 @@ impl<'s> Lowering<'_, 's> {
                     otherwise,
                 });
             }
-            (Kind::Each, _) => self.block.push(Stmt::Loop {
-                label: None,
-                test: None,
-                body,
-                step: Block::new(),
-            }),
+            (Kind::Each, _) => self.block.push(Stmt::each(None, body)),
             (Kind::Block, _) => self.replaceable(&tag, body),
             (Kind::Macro, _) => self.define(&tag, body, end),
             _ => self.block.extend(body),

@@ -9,7 +9,7 @@ mod types;
 use tree_sitter::Node;
 
 use super::{Builder, Language, Sharing, Traits};
-use crate::analysis::ir::{ExprId, Symbol};
+use crate::analysis::ir::Symbol;
 
 pub static LANGUAGE: Language = Language {
     name: "go",
@@ -49,11 +49,7 @@ impl Lowering<'_, '_> {
         for node in self.b.children(parent) {
             match self.b.kind(node) {
                 "package_clause" => {
-                    self.b.module.namespace = self
-                        .b
-                        .children(node)
-                        .first()
-                        .map(|&name| self.b.symbol(name));
+                    self.b.module.namespace = self.b.first(node).map(|name| self.b.symbol(name));
                 }
                 "import_spec" => self.import(node),
                 "import_declaration" | "import_spec_list" | "type_declaration" | "ERROR" => {
@@ -80,22 +76,6 @@ impl Lowering<'_, '_> {
         self.b.leave();
     }
 
-    /// The text in the grammar's field `field` as a name, or the empty one.
-    fn symbol_in(&mut self, node: Node<'_>, field: &'static str) -> Symbol {
-        self.b
-            .child(node, field)
-            .map(|name| self.b.symbol(name))
-            .unwrap_or_default()
-    }
-
-    /// The named children of the list in the grammar's field `field`.
-    fn list_in<'t>(&mut self, node: Node<'t>, field: &'static str) -> Vec<Node<'t>> {
-        self.b
-            .child(node, field)
-            .map(|list| self.b.children(list))
-            .unwrap_or_default()
-    }
-
     /// The children in a field that repeats, without the commas between them.
     fn all_in<'t>(&mut self, node: Node<'t>, field: &str) -> Vec<Node<'t>> {
         self.b
@@ -103,23 +83,5 @@ impl Lowering<'_, '_> {
             .into_iter()
             .filter(Node::is_named)
             .collect()
-    }
-
-    /// The expression in the grammar's field `field`, which damaged code may lack.
-    fn expr_in(&mut self, node: Node<'_>, field: &'static str) -> ExprId {
-        let child = self.b.child(node, field);
-        self.expr_or_unknown(child, node)
-    }
-
-    /// The expression that is the node's first child.
-    fn operand(&mut self, node: Node<'_>) -> ExprId {
-        let child = self.b.children(node).first().copied();
-        self.expr_or_unknown(child, node)
-    }
-
-    fn expr_or_unknown(&mut self, child: Option<Node<'_>>, parent: Node<'_>) -> ExprId {
-        child
-            .map(|child| self.expr(child))
-            .unwrap_or_else(|| self.b.unknown(parent))
     }
 }

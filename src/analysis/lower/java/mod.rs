@@ -9,7 +9,7 @@ mod types;
 use tree_sitter::Node;
 
 use super::{Builder, Language, Sharing, Traits};
-use crate::analysis::ir::{ExprId, Import, Symbol};
+use crate::analysis::ir::{Import, Symbol};
 
 pub static LANGUAGE: Language = Language {
     name: "java",
@@ -103,35 +103,11 @@ impl Lowering<'_, '_> {
         self.b.text(node).split_whitespace().collect()
     }
 
-    /// The name in the grammar's field `name`, or the empty one.
-    fn name_of(&mut self, node: Node<'_>) -> Symbol {
-        self.b
-            .child(node, "name")
-            .map(|name| self.b.symbol(name))
-            .unwrap_or_default()
-    }
-
     /// The first child of this kind.
     fn child_of_kind<'t>(&mut self, node: Node<'t>, kind: &str) -> Option<Node<'t>> {
         self.b
             .children(node)
             .into_iter()
             .find(|&child| self.b.kind(child) == kind)
-    }
-
-    /// The expression in the grammar's field `field`, which damaged code may lack.
-    fn expr_in(&mut self, node: Node<'_>, field: &'static str) -> ExprId {
-        match self.b.child(node, field) {
-            Some(child) => self.expr(child),
-            None => self.b.unknown(node),
-        }
-    }
-
-    /// The expression that is the node's first child.
-    fn operand(&mut self, node: Node<'_>) -> ExprId {
-        match self.b.children(node).first() {
-            Some(&child) => self.expr(child),
-            None => self.b.unknown(node),
-        }
     }
 }
