@@ -17,16 +17,16 @@ pub fn locate(tree: &dyn Tree, from: &str, module: &str) -> Option<String> {
     }
     let file = format!("{}.java", module.replace('.', "/"));
     let under = |root: &str| join_path(root, &file).filter(|path| tree.is_file(path));
+    let first = module.split('.').next()?;
     folders_above(from)
+        .filter(|folder| name == first || holds(tree, folder, first))
         .find_map(under)
         .or_else(|| in_own_package(tree, from, module))
         .or_else(|| folders_above(from).find_map(|folder| in_module(tree, folder, &file)))
         .or_else(|| {
-            let project = folders_above(from)
-                .filter(|folder| is_module(tree, folder))
-                .last()?;
-            shares_vendor(from, module)
-                .then(|| in_submodules(tree, project, &file, MODULE_DEPTH))?
+            let folders = shares_vendor(from, module).then(|| folders_above(from))?;
+            let project = folders.filter(|folder| is_module(tree, folder)).last()?;
+            in_submodules(tree, project, &file, MODULE_DEPTH)
         })
 }
 
@@ -40,7 +40,17 @@ fn in_own_package(tree: &dyn Tree, from: &str, module: &str) -> Option<String> {
         .then_some(path)
 }
 
+/// Most names are a library's, and this spares them the look-up of a long path.
+fn holds(tree: &dyn Tree, folder: &str, name: &str) -> bool {
+    tree.list(folder)
+        .binary_search_by(|own| own.as_str().cmp(name))
+        .is_ok()
+}
+
 fn in_module(tree: &dyn Tree, folder: &str, file: &str) -> Option<String> {
+    if !holds(tree, folder, "src") {
+        return None;
+    }
     let mut paths = SOURCE_ROOTS
         .iter()
         .filter_map(|root| join_path(folder, &format!("{root}/{file}")));
@@ -66,7 +76,7 @@ fn is_module(tree: &dyn Tree, folder: &str) -> bool {
     let mut files = BUILD_FILES
         .iter()
         .chain(&["settings.gradle", "settings.gradle.kts"]);
-    files.any(|name| join_path(folder, name).is_some_and(|path| tree.is_file(&path)))
+    files.any(|name| holds(tree, folder, name))
 }
 
 /// Whether the class starts with the same two names as the importing file's package. Libraries do
