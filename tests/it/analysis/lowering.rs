@@ -22,18 +22,9 @@ fn long_conditions_are_not_nesting_in_any_language() {
 fn a_file_whose_tree_would_pass_a_cap_on_memory_is_unreviewed() {
     let folder = crate::support::TestRepo::plain_folder();
     folder.write("open.js", format!("x = {}", "[".repeat(6_000_000)));
-    let output = std::process::Command::new("sh")
-        .args([
-            "-c",
-            "ulimit -v 1048576 && exec \"$0\" --no-model --dir \"$1\"",
-        ])
-        .arg(env!("CARGO_BIN_EXE_vetdiff"))
-        .arg(folder.path())
-        .env_clear()
-        .output()
-        .unwrap();
-    assert_eq!(output.status.code(), Some(3), "{output:?}");
-    assert!(String::from_utf8_lossy(&output.stdout).contains("limit on memory"));
+    let script = "ulimit -v 1048576; exec vetdiff --no-model --dir .";
+    let run = crate::support::Run::of(folder.command("sh").args(["-c", script]));
+    run.expect_code(3).expect_text("limit on memory");
 }
 
 #[test]

@@ -1,10 +1,7 @@
 //! Changes to templates, and how much of one counts as reviewed.
 
-use serde_json::Value;
-
 use super::fixtures::{assert_as_marked, fixtures};
 use super::{review_change, review_files};
-use crate::support::Run;
 
 const APP: (&str, &str) = (
     "app.py",
@@ -18,12 +15,6 @@ def hello():
 ",
 );
 const PAGE: &str = "templates/hello.html";
-
-fn coverage(run: &Run, path: &str) -> Value {
-    let files = run.json()["coverage"]["files"].clone();
-    let mut files = files.as_array().unwrap().iter();
-    files.find(|file| file["path"] == path).unwrap().clone()
-}
 
 #[test]
 fn marking_a_variable_safe_is_reported_with_a_trace_that_ends_in_the_template() {
@@ -39,7 +30,7 @@ fn marking_a_variable_safe_is_reported_with_a_trace_that_ends_in_the_template() 
         .map(|step| format!("{}:{}", step["path"].as_str().unwrap(), step["line"]))
         .collect();
     assert_eq!(steps, ["app.py:6", "app.py:7", "templates/hello.html:2"]);
-    assert_eq!(coverage(&run, PAGE)["status"], "reviewed");
+    assert_eq!(run.coverage(PAGE)["status"], "reviewed");
 }
 
 #[test]
@@ -157,7 +148,7 @@ fn a_page_is_reviewed_only_as_far_as_it_was_read() {
         ("templates/tag.html", "<p>Text</p>\n<p>{{ (a|safe }}</p>\n"),
     ]);
     let account = |path: &str| {
-        let file = coverage(&run, path);
+        let file = run.coverage(path);
         format!(
             "{} {}",
             file["status"].as_str().unwrap(),
@@ -179,7 +170,7 @@ fn an_unescaped_output_that_no_known_code_renders_is_not_called_reviewed() {
         &[APP, (other, "<p>\n{{ name }}\n</p>\n")],
         &[(other, "<div>\n{{ name|safe }}\n</div>\n")],
     );
-    let file = coverage(&run, other);
+    let file = run.coverage(other);
     assert_eq!(
         (&file["status"], &file["analysed_lines"]),
         (&"shallow".into(), &5.into())
@@ -244,5 +235,5 @@ fn templates_that_include_one_another_or_nest_deeply_meet_a_limit() {
 
     let nested = "{% if a %}\n".repeat(3000);
     let run = review_files(&[(PAGE, &nested)]);
-    assert_eq!(coverage(&run, PAGE)["status"], "unreviewed");
+    assert_eq!(run.coverage(PAGE)["status"], "unreviewed");
 }
