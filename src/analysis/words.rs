@@ -1,7 +1,5 @@
 //! Reading names as a person does: `requireAPIKey` and `require_api_key` are the same three words.
 
-pub use crate::test_paths::is_test_path;
-
 /// The words of a name or a piece of code, as they are written.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     let bytes = text.as_bytes();

@@ -157,11 +157,9 @@ impl<'a> Analysis<'a> {
         let is_test = is_test_path(&unit.path)
             && !(flaws.iter().any(|flaw| flaw.verdict == Verdict::Flaw)
                 && is_imported_by_product(side, unit));
-        if is_test || unit.path.contains(".min.") && unit.is_minified() {
+        if is_test {
             flaws.iter_mut().for_each(|flaw| {
-                flaw.verdict = flaw.verdict.max(Verdict::Doubtful(
-                    "it is in test code or a minified library",
-                ))
+                flaw.verdict = flaw.verdict.max(Verdict::Doubtful("it is in test code"))
             });
         }
         let writes = observed.writes.iter().filter(|_| !is_test_path(&unit.path));

@@ -22,12 +22,12 @@ use rayon::prelude::*;
 use self::findings::{Writer, flagged_lines};
 use self::flaw::{Analysis, Flaw};
 use self::focus::Focus;
-use self::role::may_serve_requests;
+use self::role::{is_minified_library, may_serve_requests};
 use super::flow::{Interpreter, Verdict};
 use super::lower;
 use super::project::{Project, Side, Version};
 use super::spec::SourceKind;
-use super::{Outcome, workers};
+use super::{Analysed, Outcome, workers};
 use crate::change::{ChangedFile, Treatment};
 use crate::report::Origin;
 use crate::test_paths::is_test_path;
@@ -51,7 +51,7 @@ pub fn review<'a>(project: &'a Project<'a>) -> Outcome {
     let code: Vec<_> = files
         .iter()
         .copied()
-        .filter(|file| lower::is_read(&file.path))
+        .filter(|file| lower::is_read(&file.path) && !is_minified_library(file))
         .collect();
     let has_base =
         code.iter().any(|file| file.base.is_some()) || !project.change.base.list("").is_empty();
@@ -106,10 +106,18 @@ pub fn review<'a>(project: &'a Project<'a>) -> Outcome {
     outcome.coverage = files
         .par_iter()
         .map(|file| {
-            (
-                file.path.clone(),
-                coverage::of(project, file, head.get(&file.path)),
-            )
+            let analysed = match is_minified_library(file) {
+                true => Analysed::Partly {
+                    missed_lines: file
+                        .hunks
+                        .iter()
+                        .flat_map(|hunk| hunk.added.clone())
+                        .collect(),
+                    reason: "a minified library".to_owned(),
+                },
+                false => coverage::of(project, file, head.get(&file.path)),
+            };
+            (file.path.clone(), analysed)
         })
         .collect();
     if project.options.links {

@@ -5,6 +5,16 @@ use crate::analysis::ir::{Expr, Symbol};
 use crate::analysis::lower::{Tree, folders_above, join_path};
 use crate::analysis::project::{Side, Unit};
 use crate::analysis::words::{has_word, is_among};
+use crate::change::{ChangedFile, Text};
+
+/// Its flaws are its makers' to mend, and nobody could read a finding in it.
+pub fn is_minified_library(file: &ChangedFile) -> bool {
+    const LEAST_BYTES_PER_LINE: usize = 500;
+    let is_dense = |text: &Text| {
+        text.as_str().len() > LEAST_BYTES_PER_LINE * (text.line_count() as usize + 10)
+    };
+    file.path.ends_with(".min.js") && file.head.as_deref().is_some_and(is_dense)
+}
 
 /// No attacker reaches a test. But a file that is only named like one may hold routes.
 pub fn may_serve_requests(unit: &Unit) -> bool {

@@ -159,6 +159,11 @@ impl<'a> Interpreter<'a> {
         let mut operands = call.args.iter().map(|arg| &arg.value).chain(&closure.this);
         operands.any(|value| self.carries_input(value))
             || call.site.contains(closure.site())
+            || closure
+                .function()
+                .params
+                .iter()
+                .any(|param| param.by_reference)
             || self.captures_input(closure)
     }
 
@@ -224,9 +229,17 @@ impl<'a> Interpreter<'a> {
 
     pub(super) fn run_in_place(&mut self, closure: &Closure<'a>, call: &Call<'a>) -> Value<'a> {
         let name = closure.function().name;
+        self.effort.has_met_input |= call.args.iter().any(|arg| arg.value.has_request_input());
         let params = self.bind_arguments(closure, call);
         let unjudged = self.effort.unjudged;
         let mut result = self.activate(closure, params, None);
+        let pairs = closure.function().params.iter().zip(call.positional());
+        for (param, arg) in pairs.filter(|(param, _)| param.by_reference) {
+            let left = self.state.get(self.at.frame, left_in(param.name)).cloned();
+            if let Some(left) = left.filter(|left| left.id == 0 || left.id != arg.value.id) {
+                self.update(arg.expr, &Value::unknown(), left);
+            }
+        }
         // Its name says that it protects, and its body does things that the analysis cannot judge.
         if self.effort.unjudged > unjudged && !self.state.dead {
             if has_word(&name, VALIDATORS) && result.truth() != Some(true) {
@@ -362,6 +375,11 @@ impl<'a> Interpreter<'a> {
         });
         self.recursion -= 4;
         self.stack.pop();
+        for param in function.params.iter().filter(|param| param.by_reference) {
+            if let Some(left) = self.state.get(frame, param.name).cloned() {
+                self.state.set(self.at.frame, left_in(param.name), left);
+            }
+        }
         self.state.drop_frame(frame);
         result
     }
@@ -466,6 +484,11 @@ impl<'a> Interpreter<'a> {
             },
         )
     }
+}
+
+/// The caller's variable for what a function left in a parameter by reference.
+fn left_in(param: Symbol) -> Symbol {
+    Symbol::new(&format!("%left in {param}"))
 }
 
 fn never_returns() -> Symbol {

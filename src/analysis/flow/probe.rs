@@ -38,6 +38,7 @@ impl<'a> Interpreter<'a> {
     pub fn probe(&mut self, unit: &'a Unit, id: FuncId) -> Behaviour {
         self.start(unit);
         self.is_probing = true;
+        self.effort.has_met_input = true;
         let closure = self.with_receiver(&Closure::plain(unit, id));
         let declared = self
             .declared_params(&closure)

@@ -211,6 +211,8 @@ impl<'a> Interpreter<'a> {
                 {
                     continue;
                 }
+                // A key that walks into a prototype takes several rounds of a loop.
+                self.effort.has_met_input |= closure.unit.traits().prototypes;
                 *param = as_parameter(param, closure, position, SourceKind::Api);
             }
         }

@@ -179,7 +179,7 @@ impl<'a> Interpreter<'a> {
     ) {
         let distrusted = self.effort.distrusts_constants;
         self.effort.looping = self.effort.looping.saturating_add(1);
-        self.effort.distrusts_constants |= self.effort.looping > MOST_REPEATED_LOOPS;
+        let is_too_deep = distrusted || self.effort.looping > MOST_REPEATED_LOOPS;
         self.at.exits.push(Exits {
             label,
             is_loop: true,
@@ -189,6 +189,8 @@ impl<'a> Interpreter<'a> {
         let mut done = State::dead();
         let (outer, mut checked) = (self.iterated.len(), Vec::new());
         for round in 1..=LOOP_ROUNDS {
+            // With no input to carry round, one round that takes every branch shows all.
+            self.effort.distrusts_constants = is_too_deep || !self.effort.has_met_input;
             let mut start = self.state.clone();
             let value = test.map_or_else(Value::unknown, |test| self.eval(test));
             done = self.branch(&value);
@@ -207,7 +209,7 @@ impl<'a> Interpreter<'a> {
             }
             self.iterated.truncate(outer);
             let (ran, has_news) = (!end.dead, start.widen(end));
-            if !has_news || round == LOOP_ROUNDS || self.effort.distrusts_constants {
+            if !has_news || round == LOOP_ROUNDS || is_too_deep || !self.effort.has_met_input {
                 if ran && (has_news || !done.dead) {
                     done = start;
                 }

@@ -91,3 +91,12 @@ fn a_carriage_return_or_a_nul_hides_no_code() {
         );
     }
 }
+
+#[test]
+fn a_minified_library_is_shallow_and_other_code_of_that_name_is_reviewed() {
+    let flaw = "eval(location.hash);";
+    let dense = flaw.repeat(500);
+    let run = review_files(&[("a.min.js", &dense), ("b.min.js", flaw)]);
+    assert_eq!(run.findings(), ["b.min.js:1 code-injection"]);
+    assert_eq!(run.json()["coverage"]["files"][0]["status"], "shallow");
+}
