@@ -133,6 +133,7 @@ fn a_second_unescaped_output_of_an_old_variable_is_new() {
 fn a_page_is_reviewed_only_as_far_as_it_was_read() {
     let run = review_files(&[
         ("static.html", "<p>Text</p>\n"),
+        ("a.twig", "{{ a|filter(b => b.c)|u.truncate(5)|raw }}\n"),
         (
             "templates/go.html",
             "<p>{{ .Name }}</p>\n<script>\nrun({{ .Id }});\n</script>\n",
@@ -155,6 +156,7 @@ fn a_page_is_reviewed_only_as_far_as_it_was_read() {
             file["analysed_lines"]
         )
     };
+    assert_eq!(account("a.twig"), "reviewed 1");
     assert_eq!(account("static.html"), "shallow 0");
     assert_eq!(account("templates/go.html"), "shallow 3");
     assert_eq!(account("templates/holes.html"), "reviewed 3");

@@ -241,8 +241,12 @@ impl<'r, 's> Reader<'r, 's> {
             && self.eat("|")
         {
             let filter = self.word()?;
+            // Twig's `a|u.truncate(5)`.
+            while self.rest.starts_with('.') && self.eat(".") {
+                self.word()?;
+            }
             let argument = if self.eat("(") {
-                self.arguments()?.first().map(|argument| argument.value)
+                self.first_argument()?
             } else if self.syntax == Syntax::Jinja && self.rest.starts_with(':') && self.eat(":") {
                 Some(self.postfix()?.value)
             } else {
@@ -359,6 +363,16 @@ impl<'r, 's> Reader<'r, 's> {
             self.eat(",");
         }
         Some(args)
+    }
+
+    /// After the `(`. A filter's arguments seldom matter, and may be functions, which are not read.
+    fn first_argument(&mut self) -> Option<Option<ExprId>> {
+        let before = (self.rest, self.depth);
+        if let Some(arguments) = self.arguments() {
+            return Some(arguments.first().map(|argument| argument.value));
+        }
+        (self.rest, self.depth) = before;
+        self.skip_brackets().map(|()| None)
     }
 
     /// Passes the bracket that closes the one just passed.

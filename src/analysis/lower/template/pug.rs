@@ -23,7 +23,7 @@ pub(super) fn tags(text: &str) -> Vec<Tag> {
                 }
                 match keyword(line) {
                     Some((kind, names, code)) => {
-                        scanner.at += line.len();
+                        scanner.at = scanner.at.max(start + line.len());
                         scanner.add(start as u32, kind, names, code);
                         let opens =
                             matches!(kind, Kind::If | Kind::Unless | Kind::Each | Kind::Macro);
