@@ -8,6 +8,7 @@ use super::flaw::Flaw;
 use super::grouping::{self, Shown};
 use super::removals::Removal;
 use crate::analysis::flow::{Note, Verdict};
+use crate::analysis::lower::{Language, Sharing, folder_of};
 use crate::analysis::project::{Project, Site, has_name};
 use crate::analysis::spec::SourceKind;
 use crate::analysis::words::quoted;
@@ -217,12 +218,21 @@ impl<'a> Writer<'_, 'a> {
                     .sites()
                     .any(|site| has_name(site.unit.text.as_str(), stem))
         };
+        // The files of one package need not name each other.
+        let is_beside = |file: &&ChangedFile| {
+            let unit = flaw.site.unit;
+            unit.traits().sharing != Sharing::File
+                && file.head.is_some()
+                && folder_of(&file.path) == folder_of(&unit.path)
+                && Language::of(&file.path).is_some()
+        };
         let (file, hunk) = nearest.or_else(|| {
             self.project
                 .change
                 .files
                 .iter()
                 .filter(is_used)
+                .chain(self.project.change.files.iter().filter(is_beside))
                 .find_map(|file| Some((file, file.hunks.first()?)))
         })?;
         let last = hunk

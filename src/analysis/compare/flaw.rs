@@ -22,6 +22,8 @@ pub struct Flaw<'a> {
     pub input: Option<Input<'a>>,
     /// Of a flow.
     pub class: Option<Class>,
+    /// The registration by which a request reaches it, where that was looked into.
+    pub route: Option<Site<'a>>,
     pub fix: &'static [Fix],
     pub identity: Identity<'a>,
 }
@@ -99,6 +101,8 @@ pub struct Analysis<'a> {
     pub stored: Vec<Stored<'a>>,
     pub guarded: Vec<Guarded<'a>>,
     pub handlers: Vec<FuncId>,
+    /// Each route to a handler in another file, with that file.
+    pub routed: Vec<(Site<'a>, &'a Unit)>,
     pub uses: Vec<&'a str>,
     pub stopped: Option<String>,
     /// Functions that the change does not touch were left out.
@@ -168,6 +172,7 @@ impl<'a> Analysis<'a> {
             stored: writes.map(Stored::of).collect(),
             guarded,
             handlers: observed.handlers.into_iter().collect(),
+            routed: observed.routed,
             uses: observed.uses.into_iter().collect(),
             stopped: observed.stopped,
             is_partial: false,
@@ -190,6 +195,7 @@ impl<'a> Flaw<'a> {
             message,
             input: None,
             class: None,
+            route: None,
             fix: &[],
             identity,
         }
@@ -211,7 +217,7 @@ impl<'a> Flaw<'a> {
             }
             _ => flow.verdict,
         };
-        flaw.fix = flow.fix;
+        (flaw.fix, flaw.route) = (flow.fix, flow.route);
         flaw.identity.sink = flow.sink_name;
         for (site, _) in input
             .steps
@@ -266,10 +272,12 @@ impl<'a> Flaw<'a> {
 
     /// Every place that it passes.
     pub fn sites(&self) -> impl DoubleEndedIterator<Item = Site<'a>> {
-        self.input
-            .iter()
-            .flat_map(|input| &input.steps)
-            .map(|(site, _)| *site)
+        let steps = self.input.iter().flat_map(|input| &input.steps);
+        // A route's first line stands for it, since it may hold the whole handler.
+        let route = self.route.map(Site::first_line);
+        route
+            .into_iter()
+            .chain(steps.map(|(site, _)| *site))
             .chain([self.site])
     }
 

@@ -2,6 +2,7 @@
 //! those that name what it touches. The two sides must agree, or an old flaw would look new.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashSet;
 
@@ -74,8 +75,12 @@ fn outermost(unit: &Unit) -> impl Iterator<Item = FuncId> {
 
 /// Whether the change added or removed lines in a function of the head.
 pub fn overlaps(file: &ChangedFile, unit: &Unit, id: FuncId) -> bool {
-    let lines = unit.lines(unit.module[id].span);
-    // A deletion just after a function's last line may have been its end.
+    touches(file, unit.lines(unit.module[id].span))
+}
+
+/// Whether the change added or removed lines among these of the head.
+pub fn touches(file: &ChangedFile, lines: RangeInclusive<u32>) -> bool {
+    // A deletion just after the last line may have been the end of what they hold.
     let first = file
         .hunks
         .partition_point(|hunk| hunk.added.end.max(hunk.added.start + 1) <= *lines.start());

@@ -2,6 +2,7 @@
 
 mod callers;
 mod coverage;
+mod declarations;
 mod findings;
 mod flaw;
 mod focus;
@@ -57,38 +58,10 @@ pub fn review<'a>(project: &'a Project<'a>) -> Outcome {
         code.iter().any(|file| file.base.is_some()) || !project.change.base.list("").is_empty();
 
     let mut focus = Focus::default();
-    let mut head = analyse(
-        head_side,
-        code.iter()
-            .filter(|file| file.head.is_some())
-            .map(|file| file.path.as_str()),
-        &focus,
-    );
+    let present = code.iter().filter(|file| file.head.is_some());
+    let mut head = analyse(head_side, present.map(|file| file.path.as_str()), &focus);
     if has_base {
-        let affected;
-        (affected, focus.names) = callers::affected(project, &head);
-        // A flow that starts in an unchanged file may have been there before any changed file used it.
-        let sources = live(&head).filter_map(|flaw| Some(&flaw.input.as_ref()?.source.unit.path));
-        focus
-            .whole
-            .extend(sources.filter(|path| !head.contains_key(*path)).cloned());
-        focus.whole.extend(callers::renderers(project));
-        let is_due = |path: &&String| head.get(*path).is_none_or(|analysis| analysis.is_partial);
-        let again: Vec<_> = affected
-            .union(&focus.whole)
-            .filter(is_due)
-            .map(String::as_str)
-            .collect();
-        head.extend(analyse(head_side, again.into_iter(), &focus));
-
-        let mut halves = second_order::other_halves(project, &head);
-        halves.retain(|path| head.get(path).is_none_or(|analysis| analysis.is_partial));
-        focus.whole.extend(halves.iter().cloned());
-        head.extend(analyse(
-            head_side,
-            halves.iter().map(String::as_str),
-            &focus,
-        ));
+        reach_out(project, &code, &mut head, &mut focus);
     }
     second_order::connect(&mut head);
     let mut base = Analyses::new();
@@ -124,6 +97,44 @@ pub fn review<'a>(project: &'a Project<'a>) -> Outcome {
         outcome.links = links::of(project, &head);
     }
     outcome
+}
+
+/// Analyses the code that the change left alone and may have made unsafe.
+fn reach_out<'a>(
+    project: &'a Project<'a>,
+    code: &[&ChangedFile],
+    head: &mut Analyses<'a>,
+    focus: &mut Focus,
+) {
+    let add = |head: &mut Analyses<'a>, paths: &BTreeSet<String>, focus: &Focus| {
+        let is_due = |path: &&String| head.get(*path).is_none_or(|analysis| analysis.is_partial);
+        let due: Vec<_> = paths.iter().filter(is_due).map(String::as_str).collect();
+        head.extend(analyse(project.side(Version::Head), due.into_iter(), focus));
+    };
+    let (mut paths, weakened) = callers::affected(project, head);
+    let (users, redeclared) = declarations::users(project, code);
+    let (routers, middleware) = routing::users_of_middleware(project, head);
+    focus.names = weakened;
+    focus.names.extend(redeclared.iter().chain(&middleware));
+    // A flow that starts in an unchanged file may have been there before any changed file used it.
+    let sources = live(head).filter_map(|flaw| Some(&flaw.input.as_ref()?.source.unit.path));
+    focus
+        .whole
+        .extend(sources.filter(|path| !head.contains_key(*path)).cloned());
+    focus.whole.extend(callers::renderers(project));
+    paths.extend(
+        users
+            .into_iter()
+            .chain(routers)
+            .chain(focus.whole.iter().cloned()),
+    );
+    add(head, &paths, focus);
+
+    // Only now are all the routes and stored values known that the change touches.
+    let mut paths = second_order::other_halves(project, head);
+    paths.extend(routing::rerouted(project, head, &middleware));
+    focus.whole.extend(paths.iter().cloned());
+    add(head, &paths, focus);
 }
 
 /// `paths` are the files' names in the head.

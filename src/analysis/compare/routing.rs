@@ -1,13 +1,17 @@
 //! A second look at handlers with flaws, from the routes that lead to them. A route's path, schema
 //! or middleware may rule the flaw out, and what looked like a handler may be a helper.
 
-use rustc_hash::FxHashSet;
+use std::collections::BTreeSet;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Analyses;
+use super::focus::{overlaps, touches};
 use super::role::module_name;
 use crate::analysis::flow::{Closure, Flow, Interpreter, Observed, Verdict};
-use crate::analysis::ir::{Expr, FuncId};
+use crate::analysis::ir::{Expr, FuncId, Symbol};
 use crate::analysis::lower::{Sharing, Tree};
-use crate::analysis::project::{Side, Unit, has_name, last_name};
+use crate::analysis::project::{Project, Side, Site, Unit, Version, has_name, last_name};
 use crate::analysis::spec::SourceKind;
 
 const MOST_ROUTERS: usize = 4;
@@ -33,7 +37,7 @@ pub fn settle<'a>(
     let keys: FxHashSet<_> = suspects.iter().map(Closure::key).collect();
     let others = routers(side, unit, &suspects);
     let own = (!observed.routes.is_empty()).then_some((unit, left_out.clone()));
-    let (mut reached, mut confirmed) = (FxHashSet::default(), FxHashSet::default());
+    let (mut reached, mut confirmed) = (FxHashSet::default(), FxHashMap::default());
     for (router, left_out) in own
         .into_iter()
         .chain(others.iter().map(|&other| (other, FxHashSet::default())))
@@ -42,12 +46,12 @@ pub fn settle<'a>(
         if seen.stopped.is_some() {
             return;
         }
-        confirmed.extend(
-            seen.flows
-                .iter()
-                .filter(|flow| is_request_flaw(flow))
-                .map(key),
-        );
+        for flow in seen.flows.iter().filter(|flow| is_request_flaw(flow)) {
+            let route: &mut Option<_> = confirmed.entry(key(flow)).or_default();
+            if !route.is_some_and(|known| is_changed(side.project, known)) {
+                *route = flow.route;
+            }
+        }
         reached.extend(seen.reached);
     }
     for flow in observed
@@ -62,9 +66,12 @@ pub fn settle<'a>(
             continue;
         };
         if reached.contains(&handler.key()) {
-            if !confirmed.contains(&key(flow)) {
-                flow.verdict =
-                    Verdict::Doubtful("every route that is known to lead here checks it");
+            match confirmed.get(&key(flow)) {
+                Some(route) => flow.route = *route,
+                None => {
+                    flow.verdict =
+                        Verdict::Doubtful("every route that is known to lead here checks it")
+                }
             }
         } else if is_from_own_parameter(flow, handler)
             && others.iter().any(|other| calls(other, handler))
@@ -74,6 +81,58 @@ pub fn settle<'a>(
             );
         }
     }
+}
+
+/// The middleware that the change rewrote, and the files near it that name any.
+pub fn users_of_middleware(
+    project: &Project<'_>,
+    head: &Analyses<'_>,
+) -> (BTreeSet<String>, Vec<Symbol>) {
+    let side = project.side(Version::Head);
+    let (mut paths, mut names) = (BTreeSet::new(), Vec::new());
+    for (path, analysis) in head {
+        let file = project.change.file(path).filter(|file| file.base.is_some());
+        let Some((file, unit)) = file.zip(side.unit(path)) else {
+            continue;
+        };
+        for &id in analysis
+            .handlers
+            .iter()
+            .filter(|&&id| overlaps(file, unit, id))
+        {
+            let function = &unit.module[id];
+            let hands_on = function
+                .params
+                .last()
+                .is_some_and(|last| &*last.name == "next");
+            if hands_on && !function.name.is_empty() {
+                names.push(function.name);
+                paths.extend(
+                    side.near_files_with(unit, &function.name)
+                        .iter()
+                        .take(MOST_ROUTERS)
+                        .cloned(),
+                );
+            }
+        }
+    }
+    (paths, names)
+}
+
+/// The other files with a handler whose route changed, or uses one of `middleware`.
+pub fn rerouted(project: &Project<'_>, head: &Analyses<'_>, middleware: &[Symbol]) -> Vec<String> {
+    const MOST_FILES: usize = 12;
+    let routes = head.values().flat_map(|analysis| &analysis.routed);
+    let changed = routes.filter(|(route, _)| {
+        is_changed(project, *route) || middleware.iter().any(|name| has_name(route.code(), name))
+    });
+    let paths: BTreeSet<_> = changed.map(|(_, unit)| &unit.path).collect();
+    paths.into_iter().take(MOST_FILES).cloned().collect()
+}
+
+fn is_changed(project: &Project<'_>, route: Site<'_>) -> bool {
+    let file = project.change.file(&route.unit.path);
+    file.is_some_and(|file| touches(file, route.lines()))
 }
 
 fn is_request_flaw(flow: &Flow<'_>) -> bool {

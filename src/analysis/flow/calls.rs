@@ -359,9 +359,10 @@ impl<'a> Interpreter<'a> {
                 is_progress.then(|| self.call(&found, call, is_used))
             }
             Target::Next => {
-                // With an argument, it reports an error.
-                if call.args.is_empty() {
-                    self.proceeding.join(self.state.clone());
+                // Express takes an argument for an error. A decorator passes the handler's own.
+                if call.args.is_empty() || !self.at.unit.traits().prototypes {
+                    self.proceeding.0.join(self.state.clone());
+                    self.proceeding.1.clone_from(&call.args);
                 }
                 Some(Value::unknown())
             }

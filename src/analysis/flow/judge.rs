@@ -174,7 +174,7 @@ impl<'a> Interpreter<'a> {
                     taint.origin.token,
                     source.span,
                     &source.unit.path,
-                    entry.filter(|entry| self.suspects.contains(entry)),
+                    self.route.map(|route| (route.span, entry)),
                 )),
             )
         {
@@ -184,6 +184,7 @@ impl<'a> Interpreter<'a> {
                 sink,
                 sink_name,
                 entry,
+                route: self.route,
                 taint,
                 fix: row.map_or(&[], |row| &row.fix),
                 unless: row.map_or(&[], |row| &row.unless),

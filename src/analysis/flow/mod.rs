@@ -55,6 +55,7 @@ pub use observed::{Flow, Misuse, Observed, Route, Write};
 pub use taint::{Note, Taint};
 pub use target::{Closure, FunctionKey};
 
+use self::calls::Argument;
 use self::classes::ClassInfo;
 use self::iteration::{Collected, Iterated};
 use self::state::{FrameId, Scope, State};
@@ -176,8 +177,10 @@ pub struct Interpreter<'a> {
     registered: FxHashSet<(FunctionKey, Span)>,
     /// The handlers whose routes are followed in full.
     suspects: FxHashSet<FunctionKey>,
-    /// The paths on which the running middleware has called `next`.
-    proceeding: State<'a>,
+    /// The registration of the suspect that is running.
+    route: Option<Site<'a>>,
+    /// The paths on which the running middleware has called `next`, and what it last passed.
+    proceeding: (State<'a>, Vec<Argument<'a>>),
     /// The fields of the request in which the running handler's route admits no free text.
     closed_fields: Vec<Symbol>,
     /// The input in the elements that the open loops have taken.
@@ -219,7 +222,8 @@ impl<'a> Interpreter<'a> {
             is_probing: false,
             registered: FxHashSet::default(),
             suspects: FxHashSet::default(),
-            proceeding: State::dead(),
+            route: None,
+            proceeding: (State::dead(), Vec::new()),
             closed_fields: Vec::new(),
             iterated: Vec::new(),
             collected: None,

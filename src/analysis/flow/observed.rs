@@ -25,6 +25,8 @@ pub struct Observed<'a> {
     pub handlers: FxHashSet<FuncId>,
     /// The handlers that middleware or a route in another file may protect.
     pub unsettled: Vec<Closure<'a>>,
+    /// The registrations of handlers that are analysed with their own files.
+    pub routed: Vec<(Site<'a>, &'a Unit)>,
     /// The suspects that a route was seen to lead to.
     pub reached: FxHashSet<FunctionKey>,
     /// The other files whose code it uses.
@@ -53,6 +55,8 @@ pub struct Flow<'a> {
     pub sink_name: Symbol,
     /// The function that was being analysed.
     pub entry: Option<FunctionKey>,
+    /// The registration that led to it, on a second look.
+    pub route: Option<Site<'a>>,
     pub taint: Taint<'a>,
     pub fix: &'static [Fix],
     /// The conditions under which its sink is harmless.

@@ -34,8 +34,11 @@ impl<'a> Interpreter<'a> {
                 && closure.unit != self.root
                 && closure.scope.is_none()
                 && self.is_recognised(closure);
-            if is_known
-                || !self.fits(entry, closure, &[])
+            if is_known {
+                self.observed.routed.push((call.site, closure.unit));
+                continue;
+            }
+            if !self.fits(entry, closure, &[])
                 || !self.registered.insert((closure.key(), call.site.span))
             {
                 continue;
@@ -54,7 +57,9 @@ impl<'a> Interpreter<'a> {
                     .unsettled
                     .push(Closure::plain(closure.unit, closure.id));
             }
+            let outer = std::mem::replace(&mut self.route, is_suspect.then_some(call.site));
             self.analyse_function(closure, handler);
+            self.route = outer;
         }
     }
 
@@ -102,7 +107,6 @@ impl<'a> Interpreter<'a> {
         plain.map(|arg| self.eval(arg.value)).collect()
     }
 
-    /// Goes on along the paths on which each piece of middleware calls `next`.
     pub(super) fn run_middleware(&mut self, handler: &Handler<'a>, params: &[Option<Value<'a>>]) {
         let bindings = handler
             .entries
@@ -117,17 +121,75 @@ impl<'a> Interpreter<'a> {
                 }));
             }
             args.push(Value::target(Target::Next));
-            let start = self.state.clone();
-            self.proceeding = State::dead();
-            if self.can_run(closure) {
-                self.run_in_place(
-                    closure,
-                    &Call::with_args(site, closure.function().name, args),
-                );
-            }
-            let proceeding = self.proceeding.leave();
-            self.state = if proceeding.dead { start } else { proceeding };
+            self.run_until_next(closure, args);
         }
+    }
+
+    /// Runs the wrappers that the project's own decorators put around a handler. They may check the
+    /// request, and fill parameters from it.
+    pub(super) fn run_decorators(
+        &mut self,
+        closure: &Closure<'a>,
+        params: &mut [Option<Value<'a>>],
+    ) {
+        const MOST_BYTES: usize = 1500;
+        let function = closure.function();
+        for &expr in &function.decorators {
+            let (mut decorator, mut call) = self.prepare_call(expr);
+            if !decorator
+                .closures()
+                .any(|own| own.site().code().len() <= MOST_BYTES)
+            {
+                continue;
+            }
+            let start = self.state.clone();
+            if matches!(self.module()[expr], Expr::Call { .. }) {
+                decorator = self.call_in_place(&decorator, &call);
+            }
+            call.args = vec![Argument::of(Value::target(Target::Next), None)];
+            let wrapped = self.call_in_place(&decorator, &call);
+            self.state = start;
+            let Some(wrapper) = wrapped.closures().next() else {
+                continue;
+            };
+            let given = params.iter().flatten().cloned().collect();
+            let passed = self.run_until_next(wrapper, given);
+            let own = passed
+                .iter()
+                .take_while(|arg| !arg.is_spread || arg.name.is_some());
+            for (position, arg) in own.enumerate().filter(|(_, arg)| !arg.is_spread) {
+                let named = arg
+                    .name
+                    .map(|name| function.params.iter().position(|param| param.name == name));
+                let param = named
+                    .unwrap_or(Some(position))
+                    .and_then(|at| params.get_mut(at));
+                if let Some(param) = param.filter(|_| arg.value.has_request_input()) {
+                    *param = Some(arg.value.clone());
+                }
+            }
+        }
+    }
+
+    fn call_in_place(&mut self, function: &Value<'a>, call: &Call<'a>) -> Value<'a> {
+        match function.closures().next() {
+            Some(closure) if self.can_run(closure) => self.run_in_place(closure, call),
+            _ => Value::unknown(),
+        }
+    }
+
+    /// Goes on along the paths on which `closure` calls `next`, and returns what it passed.
+    fn run_until_next(&mut self, closure: &Closure<'a>, args: Vec<Value<'a>>) -> Vec<Argument<'a>> {
+        let start = self.state.clone();
+        let nothing = || (State::dead(), Vec::new());
+        self.proceeding = nothing();
+        if self.can_run(closure) {
+            let call = Call::with_args(closure.site(), closure.function().name, args);
+            self.run_in_place(closure, &call);
+        }
+        let (proceeding, passed) = std::mem::replace(&mut self.proceeding, nothing());
+        self.state = if proceeding.dead { start } else { proceeding };
+        passed
     }
 }
 

@@ -142,7 +142,7 @@ impl<'a> Interpreter<'a> {
                     .extend((!handler.entries.is_empty()).then_some(closure.id));
             }
             let closure = this.with_receiver(closure);
-            let params = this.outside_params(&closure, &handler);
+            let mut params = this.outside_params(&closure, &handler);
             let is_routed_elsewhere = !is_registered
                 && handler.entries.iter().all(|entry| entry.path.is_none())
                 && !closure.unit.traits().implicit_this;
@@ -152,6 +152,9 @@ impl<'a> Interpreter<'a> {
                     .push(Closure::plain(closure.unit, closure.id));
             }
             this.run_middleware(&handler, &params);
+            if !handler.entries.is_empty() && closure.unit.traits().calls_construct {
+                this.run_decorators(&closure, &mut params);
+            }
             this.activate(
                 &closure,
                 params,

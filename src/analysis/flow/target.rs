@@ -67,6 +67,6 @@ pub enum Target<'a> {
     Module(&'a Unit),
     /// Adds its argument to the result of the call that is running its function.
     Resolve(usize),
-    /// Middleware's `next`.
+    /// Middleware's `next`, or the function that a decorator wraps.
     Next,
 }

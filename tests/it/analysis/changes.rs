@@ -335,3 +335,55 @@ fn a_route_that_loses_its_pattern_exposes_its_handler() {
     );
     assert_eq!(run.findings(), ["server.js:2 command-injection"]);
 }
+
+#[test]
+fn a_handler_is_exposed_by_a_change_to_its_route_or_its_middleware() {
+    let routes = "const router = require('express').Router();\nconst jobs = require('./jobs');\n\
+        const { digits } = require('./checks');\nrouter.get('/:id', digits, jobs.show);\n";
+    let jobs =
+        "exports.show = (req, res) => require('child_process').exec('job ' + req.params.id);\n";
+    let checks = "exports.digits = (req, res, next) => {\n  \
+        if (!/^[0-9]+$/.test(req.params.id)) return res.end();\n  next();\n};\n";
+    let base = [
+        ("routes.js", routes),
+        ("jobs.js", jobs),
+        ("checks.js", checks),
+    ];
+    let review = |path, text: String| review_change(&base, &[(path, &text)]).findings();
+    assert_eq!(
+        review("routes.js", routes.replace("digits, ", "")),
+        ["routes.js:4 command-injection"]
+    );
+    assert_eq!(
+        review(
+            "routes.js",
+            format!("{routes}router.post('/:id', jobs.show);\n")
+        ),
+        ["routes.js:5 command-injection"]
+    );
+    assert_eq!(
+        review("checks.js", checks.replace("+$", "+")),
+        ["checks.js:2 command-injection"]
+    );
+    assert_eq!(review("jobs.js", jobs.replace("job ", "task ")), NONE);
+}
+
+#[test]
+fn a_widened_field_or_a_changed_default_exposes_the_code_that_relies_on_it() {
+    let main = "from fastapi import FastAPI\nfrom jobs import Job, start\napp = FastAPI()\n\
+        @app.post('/')\ndef add(job: Job):\n    start(f'run {job.number}', True)\n    start(f'run {job.name}')\n";
+    let jobs = "import subprocess\nfrom pydantic import BaseModel\nclass Job(BaseModel):\n    number: int\n    name: str\n\
+        def start(line, shell=False):\n    subprocess.run(line, shell=shell)\n";
+    let base = [("main.py", main), ("jobs.py", jobs)];
+    let review =
+        |old, new| review_change(&base, &[("jobs.py", &jobs.replace(old, new))]).findings();
+    assert_eq!(
+        review("number: int", "number: str"),
+        ["jobs.py:4 command-injection"]
+    );
+    assert_eq!(
+        review("shell=False", "shell=True"),
+        ["jobs.py:6 command-injection"]
+    );
+    assert_eq!(review("number: int", "number: float"), NONE);
+}
