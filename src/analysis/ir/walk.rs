@@ -1,5 +1,7 @@
 //! Visiting the parts of expressions and statements without knowing each kind.
 
+use rustc_hash::FxHashSet;
+
 use super::{Entry, Expr, ExprId, Module, Span, Stmt};
 
 /// A direct part of an expression or a statement.
@@ -110,11 +112,16 @@ impl Module {
     /// Visits every expression under `root`, parents first and in source order. It uses no
     /// recursion, so depth does not matter.
     pub fn walk<'m>(&'m self, root: Part<'m>, mut visit: impl FnMut(ExprId, &'m Expr)) {
+        // `a += b` has `a` twice, and so what is nested in it many times. A long walk skips repeats.
+        const MOST_UNCHECKED: usize = 4096;
+        let (mut visits, mut seen) = (0, FxHashSet::default());
         let mut pending = vec![root];
         while let Some(part) = pending.pop() {
             let first = pending.len();
             match part {
+                Part::Expr(id) if visits > MOST_UNCHECKED && !seen.insert(id) => {}
                 Part::Expr(id) => {
+                    visits += 1;
                     visit(id, &self[id]);
                     self[id].parts(&mut |part| pending.push(part));
                 }

@@ -82,3 +82,13 @@ read($given); system($given);\n";
     let expected = [7, 8, 9].map(|line| format!("a.php:{line} command-injection"));
     assert_eq!(review_files(&[("a.php", code)]).findings(), expected);
 }
+
+#[test]
+fn assignments_nested_in_their_own_targets_end() {
+    let nested = format!("{}i{}", "a[".repeat(60), "]++".repeat(60));
+    let run = review_files(&[(
+        "a.js",
+        &format!("function f(a, i) {{ return; {nested}; }}\n"),
+    )]);
+    assert_eq!(run.coverage("a.js")["status"], "reviewed");
+}
