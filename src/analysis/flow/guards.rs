@@ -105,7 +105,8 @@ impl<'a> Interpreter<'a> {
             for origin in origin.lineage().take_while(|origin| {
                 std::mem::replace(
                     &mut climbs,
-                    matches!(origin.step, Derivation::Through(_)) || is_host(origin.step),
+                    matches!(origin.step, Derivation::Through(_) | Derivation::Decoded)
+                        || is_host(origin.step),
                 )
             }) {
                 facts.push(Fact {

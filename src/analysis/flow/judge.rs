@@ -289,6 +289,8 @@ fn in_argv<'a>(values: &[Value<'a>]) -> Vec<(Taint<'a>, Verdict)> {
         for taint in word.deep_taints() {
             let limit = match taint.before.as_deref() {
                 _ if is_script => Verdict::Flaw,
+                // The remote side gives its command to a shell.
+                Some(before) if before.contains(' ') && is_any(&words[0], "ssh") => Verdict::Flaw,
                 _ if position == 0 && is_unordered => {
                     Verdict::Doubtful("it is in a list of arguments whose order is unknown")
                 }

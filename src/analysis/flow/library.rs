@@ -419,7 +419,7 @@ fn marked<'a>(taints: &[Taint<'a>], marks: &[Mark], call: &Call<'a>) -> Vec<Tain
                     taint.encoded.absent = taint.encoded.absent | Chars::DOT_DOT;
                 }
             }
-            Mark::Decoded => taint.decode(),
+            Mark::Decoded => taint.decode(call.site),
             Mark::Parsed => (taint.marks.structured, taint.marks.whole) = (true, true),
             Mark::Host => taint.marks.host = true,
             Mark::Part => taint.make_text(),

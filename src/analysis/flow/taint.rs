@@ -38,6 +38,8 @@ pub enum Derivation {
     Member(Symbol),
     Element,
     Key,
+    /// Its parent with escapes undone.
+    Decoded,
     /// What a function made of its parent.
     Through(Symbol),
 }
@@ -218,7 +220,7 @@ impl<'a> Taint<'a> {
             step,
             ..**origin
         });
-        if !matches!(step, Derivation::Through(_)) {
+        if !matches!(step, Derivation::Through(_) | Derivation::Decoded) {
             derived.marks.whole = false;
             // `request.args` grows into `request.args.get("name")`, which is what a reader looks for.
             if self.trace.note == Note::Source
@@ -250,7 +252,8 @@ impl<'a> Taint<'a> {
         self.marks.whole = false;
     }
 
-    pub fn decode(&mut self) {
+    pub fn decode(&mut self, site: Site<'a>) {
+        *self = self.derive(Derivation::Decoded, 0, site);
         self.encoded = Safety::default();
         self.escaped = Default::default();
         if !self.checked.absent.has(Chars::of("%")) && !self.checked.absent.has(Chars::of("&")) {
@@ -264,11 +267,20 @@ impl<'a> Taint<'a> {
 
     /// Whether `fact` tells anything new of it.
     pub fn learns_from(&self, fact: &Fact<'a>) -> bool {
+        // That text has no `..` says nothing of what `%2e%2e` becomes.
+        let absent = fact.safety.absent;
+        let survives_decoding = absent == Chars::NONE || absent.has(Chars::of("%"));
+        let is_meant = |origin: &Origin<'a>| {
+            origin.token == fact.token || origin.siblings() == Some(fact.token)
+        };
+        let is_lost =
+            |origin: &Origin<'a>| origin.step == Derivation::Decoded && !survives_decoding;
         self.checked.with(fact.safety) != self.checked
             && self
                 .origin
                 .lineage()
-                .any(|origin| origin.token == fact.token || origin.siblings() == Some(fact.token))
+                .find(|origin| is_meant(origin) || is_lost(origin))
+                .is_some_and(is_meant)
     }
 
     pub fn learn(&mut self, facts: &[Fact<'a>]) {
