@@ -4,6 +4,7 @@
 //! place, so the callee sees this caller's values and no other's; any other call uses a cached
 //! summary. Work is counted in steps, never in time, so that machines agree.
 
+mod affixes;
 mod assignments;
 mod callbacks;
 mod calls;
@@ -38,6 +39,7 @@ mod state;
 mod statements;
 mod storage;
 mod strings;
+mod summaries;
 mod table;
 mod taint;
 mod target;

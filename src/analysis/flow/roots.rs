@@ -152,6 +152,7 @@ impl<'a> Interpreter<'a> {
                     .push(Closure::plain(closure.unit, closure.id));
             }
             this.run_middleware(&handler, &params);
+            // Only where classes are called are decorators plain functions that wrap.
             if !handler.entries.is_empty() && closure.unit.traits().calls_construct {
                 this.run_decorators(&closure, &mut params);
             }
