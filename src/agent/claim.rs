@@ -183,7 +183,7 @@ fn is_caused(
 
 /// The flagged lines, their function, and how often the first of them has stood in it before.
 fn identity(path: &str, text: &Text, outline: Option<&Outline>, first: u32, last: u32) -> String {
-    let function = outline.and_then(|outline| evidence::function_at(outline, first));
+    let function = outline.and_then(|outline| evidence::function_at(&outline.functions, first));
     let (name, start) = function.map_or(("", 1), |f| (f.name.as_str(), f.first_line));
     let is_twin = |line: &u32| text.line(*line).trim() == text.line(first).trim();
     let earlier = (start..first).filter(is_twin).count();

@@ -14,7 +14,7 @@ use super::page::Page;
 use super::portion::{Mark, Portion, is_aside};
 use super::room::Room;
 use super::{Prompt, briefing, tools};
-use crate::analysis::{self, Lead};
+use crate::analysis::{self, FunctionsByFile, Lead};
 use crate::config::ModelSettings;
 use crate::digest::digest;
 use crate::endpoint::estimate_tokens;
@@ -68,8 +68,13 @@ pub struct Preview {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(scope: &'a Scope<'a>, leads: Vec<Lead>, notes: Option<&'a str>) -> Self {
-        let outlines = Outlines::of_edited(scope);
+    pub fn new(
+        scope: &'a Scope<'a>,
+        leads: Vec<Lead>,
+        functions: &FunctionsByFile,
+        notes: Option<&'a str>,
+    ) -> Self {
+        let outlines = Outlines::of_edited(scope, functions);
         let edited = scope.changed_files().filter(|file| !file.hunks.is_empty());
         let portions = edited.map(|file| Portion::of(scope, &outlines, &file.path, &[]));
         let portions: Vec<Portion> = portions.collect();

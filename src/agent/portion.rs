@@ -72,8 +72,8 @@ impl Portion {
                 if is_aside(path) && more.is_empty() {
                     surroundings::neighbours(&lines)
                 } else {
-                    let outline = outlines.of(scope, path, Version::Head);
-                    surroundings::of(&head, outline.as_deref(), &lines)
+                    let functions = outlines.functions(scope, path);
+                    surroundings::of(&head, functions.as_deref(), &lines)
                 }
             }
             None => Vec::new(),

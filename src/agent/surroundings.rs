@@ -5,7 +5,7 @@
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
-use crate::analysis::Outline;
+use crate::analysis::FunctionSpan;
 use crate::change::Text;
 use crate::evidence::{function_at, names_in};
 use crate::words::is_listed;
@@ -28,17 +28,17 @@ const HEADER_REACH: u32 = 2000;
 const DECLARING_WORDS: &str = "async const def export final fn func function let private protected \
     pub public readonly static var";
 
-pub(super) fn of(text: &Text, outline: Option<&Outline>, lines: &[u32]) -> Vec<Lines> {
+pub(super) fn of(text: &Text, functions: Option<&[FunctionSpan]>, lines: &[u32]) -> Vec<Lines> {
     let mut windows: Vec<Lines> = Vec::new();
     for &line in lines {
         let holds_it = |last: &Lines| last.contains(&line) && last.contains(&(line + 1));
         if !windows.last().is_some_and(holds_it) {
-            windows.push(window(text, outline, line));
+            windows.push(window(text, functions, line));
         }
     }
     let starts = windows.iter().map(|window| *window.start());
     let mut around: Vec<Lines> = starts.flat_map(|line| headers(text, line)).collect();
-    around.extend(definitions(text, outline, &windows, &around));
+    around.extend(definitions(text, functions, &windows, &around));
     around.extend(windows);
     around
 }
@@ -53,10 +53,10 @@ fn near(line: u32, reach: u32) -> Lines {
 }
 
 /// The outermost function of a useful size, or else the neighbouring lines.
-fn window(text: &Text, outline: Option<&Outline>, line: u32) -> Lines {
-    let (around, beside): (Vec<Lines>, u32) = match outline {
-        Some(outline) => {
-            let spans = outline.functions.iter().map(|f| f.first_line..=f.last_line);
+fn window(text: &Text, functions: Option<&[FunctionSpan]>, line: u32) -> Lines {
+    let (around, beside): (Vec<Lines>, u32) = match functions {
+        Some(functions) => {
+            let spans = functions.iter().map(|f| f.first_line..=f.last_line);
             (
                 spans.filter(|span| span.contains(&line)).collect(),
                 BESIDE_LINES,
@@ -125,18 +125,20 @@ fn block_end(text: &Text, line: u32) -> u32 {
 /// The short functions, constants and imports of this file that the windows name.
 fn definitions(
     text: &Text,
-    outline: Option<&Outline>,
+    functions: Option<&[FunctionSpan]>,
     windows: &[Lines],
     own_headers: &[Lines],
 ) -> Vec<Lines> {
     let shown = windows.iter().map(|window| text.lines(window.clone()));
     let used: HashSet<&str> = shown.flat_map(str::lines).flat_map(names_used).collect();
-    let functions = outline.iter().flat_map(|outline| &outline.functions);
-    let called = functions.filter(|function| used.contains(function.name.as_str()));
+    let called = functions
+        .into_iter()
+        .flatten()
+        .filter(|function| used.contains(function.name.as_str()));
     let called = called.map(|function| function.first_line..=function.last_line);
 
-    let is_outside_functions = |line: u32| match outline {
-        Some(outline) => function_at(outline, line).is_none(),
+    let is_outside_functions = |line: u32| match functions {
+        Some(functions) => function_at(functions, line).is_none(),
         None => indent(text, line) == Some(0),
     };
     // Many classes have a field `user`. It matters in the edit's own class, and in one that it names.

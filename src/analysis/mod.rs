@@ -41,9 +41,13 @@ pub struct Outcome {
     pub leads: Vec<Lead>,
     /// For each changed file that was to be analysed.
     pub coverage: BTreeMap<String, Analysed>,
+    /// The functions of each edited file, so that nobody need parse it again to show them.
+    pub functions: FunctionsByFile,
     /// For each changed file, the files tied to it by imports and calls.
     pub links: BTreeMap<String, BTreeSet<String>>,
 }
+
+pub type FunctionsByFile = BTreeMap<String, Vec<FunctionSpan>>;
 
 /// A doubtful flow, shown only to a model.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::ir::Module;
 use super::lower::{self, Language};
 use super::workers;
 use crate::change::Text;
@@ -37,24 +38,27 @@ pub fn outline(path: &str, text: &Text) -> Option<Outline> {
     }))
 }
 
+/// By first line, outer ones first.
+pub(super) fn function_spans(module: &Module, text: &Text) -> Vec<FunctionSpan> {
+    let spans = module.functions().map(|(_, function)| FunctionSpan {
+        name: function.name.to_string(),
+        first_line: text.line_at(function.span.start as usize),
+        last_line: text
+            .line_at(function.span.end.saturating_sub(1).max(function.span.start) as usize),
+    });
+    let mut spans: Vec<_> = spans.collect();
+    spans.sort_by_key(|function| (function.first_line, std::cmp::Reverse(function.last_line)));
+    spans
+}
+
 fn read(language: &Language, path: &str, text: &Text) -> Option<Outline> {
     let syntax = lower::parse(language, lower::extension(path), text.as_str(), None).ok()?;
     let module = lower::lower(language, &syntax, text.as_str());
     let mut outline = Outline {
+        functions: function_spans(&module, text),
         damaged: !module.gaps.is_empty(),
         ..Outline::default()
     };
-    outline
-        .functions
-        .extend(module.functions().map(|(_, function)| FunctionSpan {
-            name: function.name.to_string(),
-            first_line: text.line_at(function.span.start as usize),
-            last_line:
-                text.line_at(function.span.end.saturating_sub(1).max(function.span.start) as usize),
-        }));
-    outline
-        .functions
-        .sort_by_key(|function| (function.first_line, std::cmp::Reverse(function.last_line)));
 
     let mut cursor = syntax.root().walk();
     loop {

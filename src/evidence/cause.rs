@@ -23,7 +23,7 @@ pub fn change_may_cause(
         return false;
     };
     let line = *lines.start();
-    let first = match outline.and_then(|outline| function_at(outline, line)) {
+    let first = match outline.and_then(|outline| function_at(&outline.functions, line)) {
         Some(function) => function.first_line,
         // The lines above top-level code belong to other functions.
         None if outline.is_some() => line.saturating_sub(1),
@@ -44,7 +44,7 @@ pub fn change_may_cause(
 /// For lines that the change added: whether their whole function was taken, as it is, from
 /// elsewhere. A single moved line proves nothing, since it may have moved out from under a check.
 pub fn was_only_moved(change: &Change, file: &ChangedFile, outline: &Outline, line: u32) -> bool {
-    let (Some(head), Some(function)) = (&file.head, function_at(outline, line)) else {
+    let (Some(head), Some(function)) = (&file.head, function_at(&outline.functions, line)) else {
         return false;
     };
     let code = head.lines(function.first_line..=function.last_line);

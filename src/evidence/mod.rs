@@ -11,11 +11,11 @@ pub use fix::FixChecker;
 pub use prose::{Prose, is_document};
 pub use quote::{Match, find_quote};
 
-use crate::analysis::{FunctionSpan, Outline};
+use crate::analysis::FunctionSpan;
 
 /// The innermost function that holds this line.
-pub fn function_at(outline: &Outline, line: u32) -> Option<&FunctionSpan> {
-    let functions = outline.functions.iter();
+pub fn function_at(functions: &[FunctionSpan], line: u32) -> Option<&FunctionSpan> {
+    let functions = functions.iter();
     functions
         .filter(|function| (function.first_line..=function.last_line).contains(&line))
         .min_by_key(|function| function.last_line - function.first_line)

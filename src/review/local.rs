@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Review;
-use crate::analysis::{self, Analysed, Lead, Options};
+use crate::analysis::{self, Analysed, FunctionsByFile, Lead, Options};
 use crate::change::{ChangedFile, Treatment};
 use crate::config::ScopeKind;
 use crate::report::{Finding, Origin};
@@ -13,6 +13,7 @@ use crate::threads;
 pub(super) struct Local {
     pub findings: Vec<Finding>,
     pub analysed: BTreeMap<String, Analysed>,
+    pub functions: FunctionsByFile,
     pub masker: Masker,
     doubtful: Vec<Lead>,
     related: BTreeSet<String>,
@@ -62,6 +63,7 @@ impl Review {
         Local {
             findings,
             analysed: outcome.coverage,
+            functions: outcome.functions,
             masker,
             doubtful: outcome.leads,
             related,

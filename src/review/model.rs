@@ -48,7 +48,12 @@ impl Review {
         report: &mut Report,
     ) -> Result<(Share, Reviewed)> {
         let scope = self.scope(local);
-        let mut plan = Plan::new(&scope, local.leads(), self.settings.notes.as_deref());
+        let mut plan = Plan::new(
+            &scope,
+            local.leads(),
+            &local.functions,
+            self.settings.notes.as_deref(),
+        );
         let share = Share::by_conversation(self, &mut plan);
         let runtime = endpoint::runtime()?;
         let endpoint = Endpoint::new(model, transcript, progress.clone());

@@ -26,6 +26,7 @@ use self::focus::Focus;
 use self::role::{is_minified_library, may_serve_requests};
 use super::flow::{Interpreter, Verdict};
 use super::lower;
+use super::outline::function_spans;
 use super::project::{Project, Side, Version};
 use super::spec::SourceKind;
 use super::{Analysed, Outcome, workers};
@@ -92,6 +93,17 @@ pub fn review<'a>(project: &'a Project<'a>) -> Outcome {
             };
             (file.path.clone(), analysed)
         })
+        .collect();
+    let edited = code
+        .iter()
+        .filter(|file| file.base.is_some() && lower::Language::of(&file.path).is_some());
+    let units = edited.filter(|file| {
+        head.get(&file.path)
+            .is_some_and(|analysis| analysis.stopped.is_none())
+    });
+    outcome.functions = units
+        .filter_map(|file| head_side.unit(&file.path))
+        .map(|unit| (unit.path.clone(), function_spans(&unit.module, &unit.text)))
         .collect();
     if project.options.links {
         outcome.links = links::of(project, &head);
