@@ -7,6 +7,8 @@ mod sql;
 
 pub use sql::{Statement, starts_statement};
 
+use std::hash::{Hash, Hasher};
+
 use super::ir::Symbol;
 use super::words::{ends_with_word, is_among, starts_with_word};
 
@@ -45,17 +47,49 @@ impl Container {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Place {
     pub store: Store,
     pub key: Symbol,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Store {
     Request,
     Session,
-    Table(Symbol),
+    Table(Table),
+}
+
+/// A table's name as it is written. `blog_entries` and `BlogEntry` are the same one.
+#[derive(Clone, Copy)]
+pub struct Table(Symbol);
+
+impl Table {
+    /// The name without the letters in which a singular and a plural may differ.
+    pub fn stem(self) -> &'static str {
+        self.0
+            .as_str()
+            .trim_end_matches(['s', 'e', 'i', 'y', 'S', 'E', 'I', 'Y'])
+    }
+
+    fn letters(self) -> impl Iterator<Item = u8> {
+        let letters = self.stem().bytes().filter(|&byte| byte != b'_');
+        letters.map(|byte| byte.to_ascii_lowercase())
+    }
+}
+
+impl PartialEq for Table {
+    fn eq(&self, other: &Self) -> bool {
+        self.letters().eq(other.letters())
+    }
+}
+
+impl Eq for Table {}
+
+impl Hash for Table {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.letters().for_each(|letter| state.write_u8(letter));
+    }
 }
 
 /// The key of a record that is stored with every field that the client sent.
@@ -63,11 +97,6 @@ pub const EVERY_FIELD: &str = "*";
 
 impl Place {
     pub fn in_table(table: &str, column: &str) -> Self {
-        let table = table.to_ascii_lowercase().replace('_', "");
-        let singular = match table.strip_suffix("ies") {
-            Some(stem) => format!("{stem}y"),
-            None => table.trim_end_matches('s').to_owned(),
-        };
         let column = column
             .strip_prefix("get")
             .filter(|field| field.starts_with(char::is_uppercase))
@@ -78,14 +107,14 @@ impl Place {
             words => words.join("_").to_ascii_lowercase(),
         };
         Self {
-            store: Store::Table(Symbol::new(&singular)),
+            store: Store::Table(Table(Symbol::new(table))),
             key: Symbol::new(&key),
         }
     }
 
-    pub fn table(self) -> Option<Symbol> {
+    pub fn table(self) -> Option<Table> {
         match self.store {
-            Store::Table(name) => Some(name),
+            Store::Table(table) => Some(table),
             Store::Request | Store::Session => None,
         }
     }
@@ -115,8 +144,10 @@ impl std::fmt::Display for Place {
         match (self.store, &*self.key) {
             (Store::Request, key) => write!(f, "the request's {}", quoted(key)),
             (Store::Session, key) => write!(f, "the session's {}", quoted(key)),
-            (Store::Table(table), EVERY_FIELD) => write!(f, "a record of {}", quoted(&table)),
-            (Store::Table(table), key) => {
+            (Store::Table(Table(table)), EVERY_FIELD) => {
+                write!(f, "a record of {}", quoted(&table))
+            }
+            (Store::Table(Table(table)), key) => {
                 write!(f, "the column {}", quoted(&format!("{table}.{key}")))
             }
         }
@@ -154,6 +185,7 @@ mod tests {
     fn spellings_of_one_column_agree() {
         let place = Place::in_table("blog_entries", "author_name");
         assert!(place == Place::in_table("BlogEntry", "getAuthorName"));
+        assert!(Place::in_table("wishes", "a") == Place::in_table("Wish", "a"));
         assert!(place != Place::in_table("BlogEntry", "name"));
         for code in [
             "Post.objects.filter(owner=user)",

@@ -11,7 +11,7 @@ use super::flaw::{Flaw, Stored};
 use super::focus::overlaps;
 use crate::analysis::class::{Class, Classes};
 use crate::analysis::project::{Project, Site, Version};
-use crate::analysis::stores::Place;
+use crate::analysis::stores::{Place, Table};
 
 /// A stored address that is later fetched or redirected to is most often the application's purpose.
 const FROM_A_TABLE: Classes = Classes::of(&[
@@ -57,7 +57,7 @@ pub fn other_halves(project: &Project<'_>, head: &Analyses<'_>) -> BTreeSet<Stri
                     Some((read_from(flaw)?.0, flaw.input.as_ref()?.source.unit))
                 }));
         for (place, unit) in places {
-            let name = place.table().unwrap_or(place.key);
+            let name = place.table().map_or(place.key.as_str(), Table::stem);
             if !searches.iter().any(|(other, _)| *other == name) {
                 searches.push((name, unit));
             }
@@ -67,12 +67,9 @@ pub fn other_halves(project: &Project<'_>, head: &Analyses<'_>) -> BTreeSet<Stri
     let (mut found, mut bytes_left) = (BTreeSet::new(), MOST_PARSED_BYTES);
     for (name, unit) in searches.into_iter().take(MOST_PLACES_SEARCHED) {
         found.insert(unit.path.clone());
-        // `Category` and `categories` have this much in common.
-        let stem = name.trim_end_matches('y');
-        let near = side.near_files_with(
-            unit,
-            stem.get(1..).filter(|rest| rest.len() > 2).unwrap_or(stem),
-        );
+        // Its first letter is a capital in a model's name.
+        let rest = name.get(1..).filter(|rest| rest.len() > 2);
+        let near = side.near_files_with(unit, rest.unwrap_or(name));
         for path in near.iter().take(MOST_FILES_PER_PLACE) {
             let size = project.change.head.size(path).unwrap_or(u64::MAX);
             if size <= bytes_left && found.insert(path.clone()) {

@@ -194,7 +194,7 @@ mod tests {
 
     fn name(place: Option<Place>) -> String {
         place.map_or_else(String::new, |place| {
-            format!("{}.{}", place.table().unwrap(), place.key)
+            format!("{}.{}", place.table().unwrap().0, place.key)
         })
     }
 
@@ -202,11 +202,11 @@ mod tests {
     fn a_rows_member_is_traced_to_its_column() {
         let join = "SELECT p.body AS text, u.name, count(*) FROM posts p JOIN users AS u ON u.id = p.author";
         for (query, member, column) in [
-            (join, "text", "post.body"),
-            (join, "1", "user.name"),
+            (join, "text", "posts.body"),
+            (join, "1", "users.name"),
             (join, "2", ""),
             (join, "title", ""),
-            ("select * from app.`notes`", "title", "note.title"),
+            ("select * from app.`notes`", "title", "notes.title"),
         ] {
             let statement = Statement::parse(query).unwrap();
             assert_eq!(name(statement.selected(member)), column, "{query} {member}");
@@ -217,21 +217,21 @@ mod tests {
     fn a_parameter_is_traced_to_its_column() {
         let insert = "INSERT INTO posts (at, title, hash, body) VALUES (now(), ?, md5(?), ?)";
         for (query, parameter, column) in [
-            (insert, "0", "post.title"),
+            (insert, "0", "posts.title"),
             (insert, "1", ""),
-            (insert, "2", "post.body"),
+            (insert, "2", "posts.body"),
             (
                 "UPDATE posts SET body = $2 WHERE slug = $1",
                 "1",
-                "post.body",
+                "posts.body",
             ),
             ("UPDATE posts SET body = $2 WHERE slug = $1", "0", ""),
             (
                 "update posts set a = :a, body = :text",
                 ":text",
-                "post.body",
+                "posts.body",
             ),
-            ("insert into posts values (%(a)s, %(b)s)", "b", "post.1"),
+            ("insert into posts values (%(a)s, %(b)s)", "b", "posts.1"),
         ] {
             let statement = Statement::parse(query).unwrap();
             assert_eq!(

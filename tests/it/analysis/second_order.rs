@@ -26,7 +26,7 @@ fn a_new_use_of_stored_input_is_traced_from_the_request_that_stores_it() {
     assert_eq!(finding["trace"][0]["path"], "save.php");
     assert_eq!(
         finding["trace"][1]["note"],
-        "it is stored in the column `note.body`"
+        "it is stored in the column `notes.body`"
     );
 }
 
@@ -60,4 +60,11 @@ fn editing_around_either_half_introduces_nothing() {
         let edited = format!("{code}$done = true;\n");
         assert_eq!(review_change(&base, &[(path, &edited)]).findings(), NONE);
     }
+}
+
+#[test]
+fn the_other_half_is_found_under_a_name_of_several_words() {
+    let [save, show] = [SAVE, SHOW].map(|code| code.replace("notes", "diary_entries"));
+    let run = review_change(&[("show.php", &show)], &[("save.php", &save)]);
+    assert_eq!(run.findings(), ["save.php:3 xss"]);
 }
