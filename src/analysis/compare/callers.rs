@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Analyses;
 use super::focus::overlaps;
+use super::role::is_imported_by_product;
 use crate::analysis::flow::Interpreter;
 use crate::analysis::ir::{Expr, FuncId, FunctionKind, Literal, Part, Symbol};
 use crate::analysis::project::{Project, Unit, Version, has_name, last_name};
@@ -25,14 +26,18 @@ pub fn affected(
     let side = project.side(Version::Head);
     let mut found = BTreeSet::new();
     let mut frontier = Vec::new();
-    for file in
-        project.change.files.iter().filter(|file| {
-            file.base.is_some() && !file.hunks.is_empty() && !is_test_path(&file.path)
-        })
+    for file in project
+        .change
+        .files
+        .iter()
+        .filter(|file| file.base.is_some() && !file.hunks.is_empty())
     {
         let Some((analysis, unit)) = head.get(&file.path).zip(side.unit(&file.path)) else {
             continue;
         };
+        if is_test_path(&file.path) && !is_imported_by_product(side, unit) {
+            continue;
+        }
         let settings = changed_settings(file, unit);
         let is_changed = |id: FuncId| overlaps(file, unit, id) || mentions(unit, id, &settings);
         let mut names = worse_functions(

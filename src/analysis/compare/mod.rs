@@ -23,7 +23,7 @@ use rayon::prelude::*;
 use self::findings::{Writer, flagged_lines};
 use self::flaw::{Analysis, Flaw};
 use self::focus::Focus;
-use self::role::{is_minified_library, may_serve_requests};
+use self::role::{is_minified_library, is_plain_test};
 use super::flow::{Interpreter, Verdict};
 use super::lower;
 use super::outline::function_spans;
@@ -191,7 +191,7 @@ fn analyse_file<'a>(
         file.filter(|_| side.version == Version::Base)
             .map_or(path, ChangedFile::base_path),
     )?;
-    if is_test_path(&unit.path) && !may_serve_requests(unit) {
+    if is_plain_test(side, unit) {
         return Some(Analysis::default());
     }
     let analysis = workers::contain(|| {

@@ -6,6 +6,7 @@ use crate::analysis::lower::{Tree, folders_above, join_path};
 use crate::analysis::project::{Side, Unit};
 use crate::analysis::words::{has_word, is_among};
 use crate::change::{ChangedFile, Text};
+use crate::test_paths::is_test_path;
 
 /// Its flaws are its makers' to mend, and nobody could read a finding in it.
 pub fn is_minified_library(file: &ChangedFile) -> bool {
@@ -17,7 +18,7 @@ pub fn is_minified_library(file: &ChangedFile) -> bool {
 }
 
 /// No attacker reaches a test. But a file that is only named like one may hold routes.
-pub fn may_serve_requests(unit: &Unit) -> bool {
+fn may_serve_requests(unit: &Unit) -> bool {
     let library = unit.library;
     let mut functions = unit.module.functions();
     imported_modules(unit).any(|module| library.holds_input(&library.resolve(module)))
@@ -27,6 +28,15 @@ pub fn may_serve_requests(unit: &Unit) -> bool {
                 .iter()
                 .any(|entry| entry.is_signature_of(function))
         })
+}
+
+/// Whether the file needs no run. A change is checked for a file that is only named like a test; a
+/// whole tree is not, since its product code leads into such a file anyway.
+pub fn is_plain_test(side: Side<'_>, unit: &Unit) -> bool {
+    let is_change = || !side.project.change.base.list("").is_empty();
+    is_test_path(&unit.path)
+        && !may_serve_requests(unit)
+        && !(is_change() && is_imported_by_product(side, unit))
 }
 
 /// A file is no test, whatever its name, if code that is none imports it.

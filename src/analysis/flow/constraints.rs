@@ -4,15 +4,61 @@ use std::borrow::Cow;
 
 use super::safety::{Chars, Safety};
 use super::strings::text_of;
+use super::taint::{Derivation, Origin};
 use super::value::{Kind, Value};
 use crate::analysis::class::Class;
 use crate::analysis::ir::{Symbol, symbol};
 use crate::analysis::regex::Regex;
 use crate::analysis::spec::Restriction;
-use crate::analysis::words::is_among;
+use crate::analysis::words::{has_word, is_among};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum RequestPart {
+    Query,
+    Body,
+    Headers,
+    Path,
+}
+
+impl RequestPart {
+    fn named(name: &str) -> Option<Self> {
+        const WORDS: [(RequestPart, &str); 4] = [
+            (RequestPart::Query, "query* parameter"),
+            (RequestPart::Body, "body form json"),
+            (RequestPart::Headers, "header* cookie*"),
+            (RequestPart::Path, "param params"),
+        ];
+        let mut parts = WORDS.iter().filter(|(_, words)| has_word(name, words));
+        parts.next().map(|(part, _)| *part)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct ClosedField {
+    name: Symbol,
+    /// `None` where the rule does not say.
+    part: Option<RequestPart>,
+}
+
+impl ClosedField {
+    /// A rule for the path's `id` says nothing of the query's.
+    pub fn covers(self, input: &Origin<'_>) -> bool {
+        let name_of = |origin: &Origin<'_>| match origin.step {
+            Derivation::Member(name) => Some(name.as_str().trim_start_matches('$')),
+            _ => None,
+        };
+        let mut names = input.lineage().filter_map(name_of);
+        let is_field = names.any(|name| name == &*self.name);
+        let part = names.find_map(RequestPart::named);
+        is_field
+            && part
+                .zip(self.part)
+                .is_none_or(|(own, closed)| own == closed)
+    }
+}
 
 /// `/:id(\d+)` and `/{id:[0-9]+}`.
-pub(super) fn closed_by_path(path: &str) -> impl Iterator<Item = Symbol> {
+pub(super) fn closed_by_path(path: &str) -> impl Iterator<Item = ClosedField> {
     path.split('/').filter_map(|segment| {
         let (name, pattern) = match segment.strip_prefix(':') {
             Some(rest) => rest.strip_suffix(')')?.split_once('(')?,
@@ -21,7 +67,10 @@ pub(super) fn closed_by_path(path: &str) -> impl Iterator<Item = Symbol> {
                 .strip_suffix('}')?
                 .split_once(':')?,
         };
-        is_narrow(pattern).then(|| Symbol::new(name))
+        is_narrow(pattern).then(|| ClosedField {
+            name: Symbol::new(name),
+            part: Some(RequestPart::Path),
+        })
     })
 }
 
@@ -34,7 +83,7 @@ fn is_narrow(pattern: &str) -> bool {
 }
 
 /// `["id" => "required|integer"]`. A rule that is an object or a function may be anything.
-pub(super) fn closed_by_rules(row: &Restriction, rules: &Value<'_>) -> Vec<Symbol> {
+pub(super) fn closed_by_rules(row: &Restriction, rules: &Value<'_>) -> Vec<ClosedField> {
     let closes = |rule: &Value<'_>| match (&rule.text, &row.closing) {
         (Some(text), Some(closing)) => closing.is_match(text),
         (Some(text), None) => is_narrow(text),
@@ -45,18 +94,32 @@ pub(super) fn closed_by_rules(row: &Restriction, rules: &Value<'_>) -> Vec<Symbo
     // `items.*.id` is asked for by its whole name, or reached key by key.
     let spellings =
         |name: Cow<'_, str>| [&name, name.rsplit('.').next().unwrap_or_default()].map(Symbol::new);
-    names.flat_map(spellings).collect()
+    names
+        .flat_map(spellings)
+        .map(|name| ClosedField { name, part: None })
+        .collect()
 }
 
 /// Looks through a JSON Schema, a validation library's shapes, and chains that name their field.
-pub(super) fn closed_by_schema(schema: &Value<'_>, fields: &mut Vec<Symbol>) {
+/// `part` is what the keys around `schema` name.
+pub(super) fn closed_by_schema(
+    schema: &Value<'_>,
+    part: Option<RequestPart>,
+    fields: &mut Vec<ClosedField>,
+) {
     if schema.flags.contains(&symbol!("closed-field")) {
-        fields.extend(schema.as_str().map(Symbol::new));
+        let part = schema
+            .flags
+            .iter()
+            .find_map(|flag| RequestPart::named(flag));
+        let name = schema.as_str().map(Symbol::new);
+        fields.extend(name.map(|name| ClosedField { name, part }));
     }
     for (key, field) in &schema.cells {
+        let name = Symbol::new(&text_of(key).unwrap_or_default());
         match is_closed(field) {
-            true => fields.extend(text_of(key).map(|name| Symbol::new(&name))),
-            false => closed_by_schema(field, fields),
+            true => fields.push(ClosedField { name, part }),
+            false => closed_by_schema(field, part.or_else(|| RequestPart::named(&name)), fields),
         }
     }
 }

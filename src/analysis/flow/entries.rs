@@ -2,6 +2,7 @@
 
 use super::Interpreter;
 use super::calls::{Argument, Call};
+use super::constraints::ClosedField;
 use super::value::{Closure, Kind, Value};
 use crate::analysis::ir::{Expr, ExprId, FunctionKind, Part, Symbol, symbol};
 use crate::analysis::spec::{Entry, PathId, Paths, Row};
@@ -15,7 +16,7 @@ pub(super) struct Handler<'a> {
     /// Middleware or a schema checks the request first.
     pub is_validated: bool,
     /// The fields of the request in which its route admits no free text.
-    pub closed_fields: Vec<Symbol>,
+    pub closed_fields: Vec<ClosedField>,
     /// The project's functions that run first.
     pub middleware: Vec<Closure<'a>>,
 }

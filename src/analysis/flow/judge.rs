@@ -4,7 +4,7 @@ use super::Interpreter;
 use super::calls::Call;
 use super::context::{in_context, stands_for_value};
 use super::observed::Flow;
-use super::taint::{Derivation, Origin, Taint, hash};
+use super::taint::{Derivation, Taint, hash};
 use super::value::{Closure, Kind, Value};
 use crate::analysis::class::Class;
 use crate::analysis::ir::{Literal, Symbol, symbol};
@@ -155,9 +155,12 @@ impl<'a> Interpreter<'a> {
         row: Option<&'static Sink>,
     ) {
         let source = taint.origin.source;
-        let is_closed = |origin: &Origin<'a>| matches!(origin.step, Derivation::Member(name) if self.closed_fields.iter().any(|field| **field == *name.trim_start_matches('$')));
+        let is_closed = self
+            .closed_fields
+            .iter()
+            .any(|field| field.covers(&taint.origin));
         let verdict = match taint.origin.kind {
-            SourceKind::Remote if taint.origin.lineage().any(is_closed) => {
+            SourceKind::Remote if is_closed => {
                 verdict.max(Verdict::Doubtful("its route restricts it"))
             }
             _ => verdict,

@@ -59,6 +59,7 @@ pub use target::{Closure, FunctionKey};
 
 use self::calls::Argument;
 use self::classes::ClassInfo;
+use self::constraints::ClosedField;
 use self::iteration::{Collected, Iterated};
 use self::state::{FrameId, Scope, State};
 use self::statements::Exits;
@@ -184,7 +185,7 @@ pub struct Interpreter<'a> {
     /// The paths on which the running middleware has called `next`, and what it last passed.
     proceeding: (State<'a>, Vec<Argument<'a>>),
     /// The fields of the request in which the running handler's route admits no free text.
-    closed_fields: Vec<Symbol>,
+    closed_fields: Vec<ClosedField>,
     /// The input in the elements that the open loops have taken.
     iterated: Vec<Iterated<'a>>,
     collected: Option<Collected<'a>>,

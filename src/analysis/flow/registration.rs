@@ -90,9 +90,9 @@ impl<'a> Interpreter<'a> {
             handler
                 .middleware
                 .extend(functions.filter(|other| other != closure));
-            closed_by_schema(&argument.value, &mut handler.closed_fields);
+            closed_by_schema(&argument.value, None, &mut handler.closed_fields);
             for schema in self.given_to_factory(argument) {
-                closed_by_schema(&schema, &mut handler.closed_fields);
+                closed_by_schema(&schema, None, &mut handler.closed_fields);
             }
         }
     }

@@ -387,3 +387,20 @@ fn a_widened_field_or_a_changed_default_exposes_the_code_that_relies_on_it() {
     );
     assert_eq!(review("number: int", "number: float"), NONE);
 }
+
+#[test]
+fn a_helper_named_like_a_test_cannot_be_weakened_unseen() {
+    let caller = app(&format!(
+        "from test_text import tidy\n{}",
+        PING.replace("+ host", "+ tidy(host)")
+    ));
+    let helper = |body| format!("import shlex\n\ndef tidy(value):\n    return {body}\n");
+    let run = review_change(
+        &[
+            ("app.py", &caller),
+            ("test_text.py", &helper("shlex.quote(value)")),
+        ],
+        &[("test_text.py", &helper("value.strip()"))],
+    );
+    assert_eq!(run.findings(), ["test_text.py:4 command-injection"]);
+}
