@@ -151,15 +151,22 @@ impl Regex {
         let Self::Sequence(parts) = self else {
             return String::new();
         };
-        let is_skipped = |part: &&Self| {
-            matches!(part, Self::Start)
-                || matches!(part, Self::Repeat { inner, least: 0, most: Some(1) } if inner.literal().is_some_and(char::is_alphabetic))
-        };
         parts
             .iter()
-            .filter(|part| !is_skipped(part))
+            .filter(|part| !part.is_skipped())
             .map_while(Self::literal)
             .collect()
+    }
+
+    /// Whether it asks for nothing beyond its `literal_prefix`.
+    pub fn is_literal(&self) -> bool {
+        let is_plain = |part: &Self| part.is_skipped() || part.literal().is_some();
+        matches!(self, Self::Sequence(parts) if parts.iter().all(is_plain))
+    }
+
+    fn is_skipped(&self) -> bool {
+        matches!(self, Self::Start)
+            || matches!(self, Self::Repeat { inner, least: 0, most: Some(1) } if inner.literal().is_some_and(char::is_alphabetic))
     }
 
     /// Whether, after its first character, a match must go on with something other than `/`.

@@ -131,7 +131,10 @@ fn reports(finding: &Finding, flaw: &Flaw, case: &Case) -> bool {
         .line
         .saturating_sub(u32::from(finding.removed.is_some()));
     let is_there = overlaps(&finding.path, first, finding.end_line);
-    let is_class = |&cwe: &u32| cwe == finding.cwe || Rule::for_cwe(cwe).id == finding.rule;
+    let is_class = |&cwe: &u32| {
+        let rule = &Rule::for_cwe(cwe).id;
+        *rule == finding.rule || *rule == Rule::for_cwe(finding.cwe).id
+    };
     let names_removal =
         finding.rule == REMOVED_PROTECTION && case.tags.iter().any(|tag| tag == REMOVED_PROTECTION);
     is_there && (flaw.cwes.iter().any(is_class) || names_removal)

@@ -58,9 +58,10 @@ impl Rule {
 
     /// The rule for a weakness. One that the catalogue lacks gets a rule of its own, `cwe-N`.
     pub fn for_cwe(cwe: u32) -> Cow<'static, Rule> {
-        let exact = Self::all().iter().find(|rule| rule.cwe == cwe);
-        let related = || Self::all().iter().find(|rule| rule.also_cwe.contains(&cwe));
-        match exact.or_else(related) {
+        // A narrow rule may have a number by which a model means the broad one.
+        let related = Self::all().iter().find(|rule| rule.also_cwe.contains(&cwe));
+        let exact = || Self::all().iter().find(|rule| rule.cwe == cwe);
+        match related.or_else(exact) {
             Some(rule) => Cow::Borrowed(rule),
             None => Cow::Owned(Self::uncatalogued(cwe)),
         }

@@ -14,7 +14,7 @@ const KINDRED: [&[&str]; 6] = [
         "workflow-injection",
     ],
     &["sql-injection", "nosql-injection"],
-    &["path-traversal", "file-inclusion"],
+    &["path-traversal", "file-inclusion", "partial-path-check"],
     &["weak-hash", "weak-cipher"],
     &["regex-injection", "exponential-regex"],
 ];

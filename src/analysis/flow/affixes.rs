@@ -3,14 +3,18 @@
 use super::Interpreter;
 use super::context::fixes_host;
 use super::guards::{PATHS, URLS, hosts};
+use super::observed::Misuse;
 use super::safety::{Chars, Proof, Safety, add_facts};
+use super::taint::{Taint, hash};
 use super::value::{HOLE, Kind, Value};
 use crate::analysis::class::Class;
+use crate::analysis::ir::symbol;
 use crate::analysis::project::Site;
+use crate::analysis::spec::SourceKind;
 
 impl<'a> Interpreter<'a> {
     pub(super) fn starts_with(
-        &self,
+        &mut self,
         value: &Value<'a>,
         prefix: &Value<'a>,
         site: Site<'a>,
@@ -35,7 +39,7 @@ impl<'a> Interpreter<'a> {
             .cloned()
             .collect();
         let lacking = |absent| self.facts(&value.taints, Safety::lacking(absent), site);
-        let mut proof = Proof::default();
+        let (mut proof, mut is_partial) = (Proof::default(), false);
         match text {
             "/" => {
                 (proof.if_true, proof.if_false) = (
@@ -66,6 +70,9 @@ impl<'a> Interpreter<'a> {
                         && text == HOLE
                         && prefix.constants.is_empty()
                         && site.code().contains('+');
+                is_partial = !has_boundary
+                    && !resolved.is_empty()
+                    && (text != HOLE || prefix.flags.contains(&symbol!("no-final-separator")));
                 let of_path = if has_boundary {
                     Safety::proving(PATHS)
                 } else {
@@ -80,7 +87,26 @@ impl<'a> Interpreter<'a> {
                 add_facts(&mut proof.if_true, &self.facts(&value.taints, of_url, site));
             }
         }
+        if is_partial && !self.partial_checks.contains(&site) {
+            self.partial_checks.push(site);
+        }
         Value::test(proof)
+    }
+
+    /// Reports the check that lets a request's path into a sibling of its folder, once that path is used.
+    pub(super) fn report_partial_check(&mut self, taint: &Taint<'a>) {
+        let check = taint
+            .protection
+            .filter(|check| self.partial_checks.contains(check));
+        let rule = symbol!("partial-path-check");
+        if let Some(site) = check
+            && taint.origin.kind == SourceKind::Remote
+            && self.observed.is_new(site, hash(rule))
+        {
+            self.observed.misuses.push(Misuse { rule, site,
+   message: "The folder's name has no separator after it, so a request's path may also lead into a sibling: `/srv/files` is the start of `/srv/files-private`.",
+   protective: false, is_lead: false, fix: &[] });
+        }
     }
 
     pub(super) fn ends_with(

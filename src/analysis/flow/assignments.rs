@@ -96,6 +96,7 @@ impl<'a> Interpreter<'a> {
             }
             self.check_assignment(&object, key, &mut call);
             self.note_assignment(&object, key, &value, site);
+            self.note_rewritten(&object, key, &value, site);
         }
         // A library's row may have put a flag on the object.
         let object = self.state.latest(&object);

@@ -106,7 +106,7 @@ impl<'a> Interpreter<'a> {
             tested = tested.or(args.first().cloned());
             let first = function.closures().next().cloned();
             results.push(match first {
-                Some(closure) => self.run_callback(&closure, args, call),
+                Some(closure) => self.run_repeated_callback(row, &closure, args, call),
                 None if row.result.is_some() => self.call(
                     &function,
                     &mut Call::with_args(call.site, call.name, args.into_iter().take(1)),
@@ -117,7 +117,9 @@ impl<'a> Interpreter<'a> {
         }
         let resolved = self.resolutions.pop().flatten();
         let value = match (row.result, Value::join_all(results)) {
-            (Some(CallbackResult::Value), Some(result)) => Some(result),
+            (Some(CallbackResult::Value | CallbackResult::Accumulated), Some(result)) => {
+                Some(result)
+            }
             (Some(CallbackResult::List), Some(result)) => Some(Value::list_of(result.widened())),
             (
                 Some(kind @ (CallbackResult::Test | CallbackResult::Every | CallbackResult::None)),
@@ -155,6 +157,28 @@ impl<'a> Interpreter<'a> {
                 value
             });
         }
+    }
+
+    /// A callback that steps down into an object runs twice, to show what it then does there.
+    fn run_repeated_callback(
+        &mut self,
+        row: &spec::Callback,
+        closure: &Closure<'a>,
+        mut args: Vec<Value<'a>>,
+        call: &Call<'a>,
+    ) -> Value<'a> {
+        let choices = self.effort.choices;
+        let result = self.run_callback(closure, args.clone(), call);
+        if self.effort.choices == choices {
+            return result;
+        }
+        if let (Some(CallbackResult::Accumulated), Some(first)) = (row.result, args.first_mut()) {
+            *first = result.clone();
+        }
+        let again = self.run_callback(closure, args, call);
+        // The callbacks around it need not repeat for the same step.
+        self.effort.choices = choices;
+        result.join(&again)
     }
 
     /// Runs a function that the library may or may not call.

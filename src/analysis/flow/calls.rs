@@ -183,16 +183,7 @@ impl<'a> Interpreter<'a> {
                 name: Some(name),
                 ..plain
             }),
-            ArgKind::Spread => match value.items() {
-                Some(items) => call
-                    .args
-                    .extend(items.into_iter().map(|item| Argument::of(item, None))),
-                None => call.args.push(Argument {
-                    value: self.element(&value, call.site),
-                    is_spread: true,
-                    ..plain
-                }),
-            },
+            ArgKind::Spread => call.args.extend(self.spread(&plain, call.site)),
             ArgKind::SpreadNamed => {
                 for (key, cell) in &value.cells {
                     if let Literal::Str(name) = key {
@@ -210,6 +201,20 @@ impl<'a> Interpreter<'a> {
                     });
                 }
             }
+        }
+    }
+
+    /// The arguments that a list stands for.
+    pub(super) fn spread(&mut self, list: &Argument<'a>, site: Site<'a>) -> Vec<Argument<'a>> {
+        match list.value.items() {
+            Some(items) => items
+                .into_iter()
+                .map(|item| Argument::of(item, None))
+                .collect(),
+            None => vec![Argument {
+                is_spread: true,
+                ..Argument::of(self.element(&list.value, site), list.expr)
+            }],
         }
     }
 
@@ -358,6 +363,10 @@ impl<'a> Interpreter<'a> {
                     || !found.types.is_empty();
                 is_progress.then(|| self.call(&found, call, is_used))
             }
+            Target::Instance(_) => {
+                self.call_special(|methods| methods.call, function, &call.args, call.site)
+            }
+            Target::Setter => self.call_setter(function, call),
             Target::Next => {
                 // Express takes an argument for an error. A decorator passes the handler's own.
                 if call.args.is_empty() || !self.at.unit.traits().prototypes {

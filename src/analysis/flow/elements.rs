@@ -1,14 +1,15 @@
 //! Reading the elements and keys of lists, maps and input.
 
 use super::Interpreter;
+use super::calls::Argument;
 use super::members::derive_all;
 use super::safety::{Proof, Safety};
 use super::taint::{Derivation, Taint, hash};
 use super::value::{Data, Kind, MOST_CELLS, Target, Value};
 use crate::analysis::class::{Class, Classes};
-use crate::analysis::ir::{Literal, Symbol, symbol};
+use crate::analysis::ir::{Literal, Symbol};
 use crate::analysis::project::Site;
-use crate::analysis::spec::Segment;
+use crate::analysis::spec::{Segment, SourceKind};
 
 impl<'a> Interpreter<'a> {
     pub(super) fn index(
@@ -20,6 +21,13 @@ impl<'a> Interpreter<'a> {
         let object = self.state.latest(object);
         if object.kind == Kind::Text && key.kind != Kind::Text {
             return super::strings::char_at(&object, key, site);
+        }
+        if !object.targets.is_empty() {
+            let args = [Argument::of(key.clone(), None)];
+            let found = self.call_special(|methods| methods.element, &object, &args, site);
+            if let Some(found) = found.or_else(|| self.methods_starting_like(&object, key)) {
+                return found;
+            }
         }
         let Some(literal) = key.single() else {
             return self.under_unknown_key(&object, key, site);
@@ -86,16 +94,14 @@ impl<'a> Interpreter<'a> {
     ) -> Value<'a> {
         // The same expression is taken to be the same key, so a check of `a[k]` holds for `a[k]`.
         let value = self.any_element(object, hash(site.code()), site);
-        if key.taints.is_empty() || object.kind == Kind::List || !object.taints.is_empty() {
+        let is_from_client = |taint: &Taint<'a>| taint.origin.kind == SourceKind::Remote;
+        if key.taints.is_empty()
+            || object.kind == Kind::List
+            || object.taints.iter().any(is_from_client)
+        {
             return value;
         }
-        let chosen_by = if self.at.unit.traits().prototypes
-            && !object.flags.contains(&symbol!("no-prototype"))
-        {
-            self.state.resolved(key).taints.clone()
-        } else {
-            Vec::new()
-        };
+        let chosen_by = self.choosing(object, key);
         // A key that the program's own table has is one that the program chose.
         let is_table = object.kind == Kind::Map && !object.cells.is_empty() && !object.is_tainted();
         let if_true = if is_table {

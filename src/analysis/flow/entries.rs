@@ -144,6 +144,8 @@ impl<'a> Interpreter<'a> {
                 .as_ref()
                 .is_none_or(|file| file.is_match(&unit.path))
             && (entry.uses.is_empty() || uses_member(closure, &entry.uses))
+            && (!entry.is_by_function_alone()
+                || self.applies(&entry.when, &[], &Call::new(closure.site(), function.name)))
     }
 
     /// Passes what a handler returns to the rows that its entry names.

@@ -81,7 +81,8 @@ impl<'a> Interpreter<'a> {
             Expr::Assign { target, value } => self.eval_assignment(*target, *value, site),
             Expr::Declare { name, ty, value } => self.declare(*name, ty.as_deref(), *value, site),
             Expr::Concat(parts) => {
-                let parts = self.eval_all(parts);
+                let parts = self.eval_all(parts).into_iter();
+                let parts: Vec<_> = parts.map(|part| self.printed(part, site)).collect();
                 self.noted(strings::concat(&parts), site, Note::Built)
             }
             Expr::Not(operand) => {

@@ -154,7 +154,7 @@ impl<'a> Interpreter<'a> {
     /// Whether the call carries input, or runs a function where it is written, as plain code.
     fn must_run(&mut self, closure: &Closure<'a>, call: &Call<'a>) -> bool {
         let mut operands = call.args.iter().map(|arg| &arg.value).chain(&closure.this);
-        operands.any(|value| self.carries_input(value))
+        operands.any(|value| self.carries_input(value) || !value.chosen_by.is_empty())
             || call.site.contains(closure.site())
             || closure
                 .function()
@@ -358,6 +358,13 @@ impl<'a> Interpreter<'a> {
                 .this
                 .iter()
                 .for_each(|receiver| this.state.set(frame, this_name(), receiver.clone()));
+            if let Some(name) = function.inner_name {
+                this.state.set(
+                    frame,
+                    name,
+                    Value::target(Target::Function(closure.clone())),
+                );
+            }
             for (param, value) in function.params.iter().zip(params) {
                 let value = value.or_else(|| param.default.map(|default| this.eval(default)));
                 this.state.set(frame, param.name, value.unwrap_or_default());

@@ -50,7 +50,9 @@ impl<'a> Interpreter<'a> {
     /// What the value's truth shows. Input that is false is empty, and so harmless.
     pub(super) fn proof_of(&self, value: &Value<'a>, site: Site<'a>) -> Proof<'a> {
         let mut proof = value.proof.as_deref().cloned().unwrap_or_default();
-        if value.kind != Kind::Object {
+        // That a pattern found nothing this time says nothing of the groups that it found before.
+        let is_match = proof.nullable && value.rest.is_some();
+        if value.kind != Kind::Object && !is_match {
             add_facts(
                 &mut proof.if_false,
                 &self.facts(&value.taints, Safety::HARMLESS, site),
@@ -257,8 +259,14 @@ impl<'a> Interpreter<'a> {
             .iter()
             .chain(&whole.key_taints)
             .any(|taint| taint.origin.kind == SourceKind::Remote);
+        // `for (key in source) if (source.hasOwnProperty(key))` rules nothing out.
+        let is_own_key = item
+            .taints
+            .iter()
+            .any(|taint| taint.is_key_of(&whole.taints));
         if item.is_tainted()
             && !has_open_keys
+            && !is_own_key
             && (whole.kind == Kind::Map || !whole.has_request_input())
         {
             proof.if_true = self.facts_of_choice(item, site);

@@ -3,7 +3,7 @@
 
 use super::Interpreter;
 use super::safety::{Fact, Proof, Safety};
-use super::taint::{Derivation, Taint};
+use super::taint::{Derivation, Taint, hash};
 use super::value::{Kind, Value};
 use crate::analysis::class::Classes;
 use crate::analysis::ir::Stmt;
@@ -73,6 +73,70 @@ impl<'a> Interpreter<'a> {
             })
         });
         facts.collect()
+    }
+
+    /// Whether all of `items` are among `allowed`, which the program chose.
+    pub(super) fn is_subset(
+        &self,
+        items: &Value<'a>,
+        allowed: &Value<'a>,
+        site: Site<'a>,
+    ) -> Value<'a> {
+        let taints = if allowed.has_request_input() {
+            Vec::new()
+        } else {
+            items.deep_taints()
+        };
+        let facts = taints.iter().map(|taint| {
+            let own = taint.origin.token;
+            // The items of a map are its keys, which say nothing of its values.
+            let may_be_map = taint.marks.structured || taint.origin.parent.is_none();
+            Fact {
+                token: if may_be_map {
+                    hash((own, Derivation::Key))
+                } else {
+                    own
+                },
+                safety: Safety::HARMLESS,
+                site,
+            }
+        });
+        Value::test(Proof {
+            if_true: facts.collect(),
+            ..Proof::default()
+        })
+    }
+
+    /// `for key in input: input[key] = escape(input[key])` leaves no entry as it was. The facts
+    /// cannot say in which contexts an escape holds, so they only cast doubt.
+    pub(super) fn note_rewritten(
+        &mut self,
+        object: &Value<'a>,
+        key: &Value<'a>,
+        value: &Value<'a>,
+        site: Site<'a>,
+    ) {
+        let own = key.taints.iter().find(|key| key.is_key_of(&object.taints));
+        let Some(key) = own.filter(|_| self.effort.looping > 0) else {
+            return;
+        };
+        let protected = value.deep_taints().iter().fold(Classes::ALL, |all, taint| {
+            all & taint
+                .escaped
+                .iter()
+                .fold(taint.safety().doubted, |own, &more| own | more)
+        });
+        let token = key.origin.token;
+        self.state.learn(&[Fact {
+            token,
+            safety: Safety::doubting(protected),
+            site,
+        }]);
+        self.iterated.push(Iterated {
+            taint: key.clone(),
+            makes_up_parent: true,
+            is_character: false,
+        });
     }
 
     /// Keeps what a test that a comprehension adds to its list shows, for an `all` or `any` around it.

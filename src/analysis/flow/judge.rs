@@ -3,8 +3,9 @@
 use super::Interpreter;
 use super::calls::Call;
 use super::context::{in_context, stands_for_value};
+use super::guards::PATHS;
 use super::observed::Flow;
-use super::taint::{Derivation, Taint, hash};
+use super::taint::{Taint, hash};
 use super::value::{Closure, Kind, Value};
 use crate::analysis::class::Class;
 use crate::analysis::ir::{Literal, Symbol, symbol};
@@ -70,9 +71,13 @@ impl<'a> Interpreter<'a> {
                     .collect()
             };
             for (taint, limit) in exposed {
+                let verdict = judge(class, &taint);
+                if PATHS.has(class) && verdict != Verdict::Harmless && !sink.lead {
+                    self.report_partial_check(&taint);
+                }
                 self.record(
                     class,
-                    judge(class, &taint).max(limit).max(least),
+                    verdict.max(limit).max(least),
                     taint,
                     call.site,
                     call.name,
@@ -112,40 +117,7 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    /// `object[a][b] = …`, where input chooses both keys.
-    pub(super) fn check_prototype_write(
-        &mut self,
-        object: &Value<'a>,
-        key: &Value<'a>,
-        site: Site<'a>,
-    ) {
-        if object.chosen_by.is_empty() || key.taints.is_empty() || self.asking > 0 {
-            return;
-        }
-        for taint in &self
-            .state
-            .resolved(&Value::tainted(object.chosen_by.clone()))
-            .taints
-        {
-            let mut key = taint.clone();
-            key.marks.structured = true;
-            // A library walks a path or merges a tree by repeating; `counts[a][b] = 1` is a table.
-            let is_walked = key.origin.lineage().any(|origin| {
-                matches!(origin.step, Derivation::Element | Derivation::Key)
-                    || matches!(origin.step, Derivation::Through(name) if &*name == "split")
-            });
-            let is_table =
-                key.origin.kind != SourceKind::Remote && !(is_walked && is_plain_variable(site));
-            let verdict = if key.before.is_some() || is_table {
-                Verdict::Harmless
-            } else {
-                judge(Class::Prototype, &key)
-            };
-            self.record(Class::Prototype, verdict, key, site, symbol!("[]="), None);
-        }
-    }
-
-    fn record(
+    pub(super) fn record(
         &mut self,
         class: Class,
         verdict: Verdict,
@@ -317,7 +289,7 @@ fn in_argv<'a>(values: &[Value<'a>]) -> Vec<(Taint<'a>, Verdict)> {
     exposed
 }
 
-fn judge(class: Class, taint: &Taint<'_>) -> Verdict {
+pub(super) fn judge(class: Class, taint: &Taint<'_>) -> Verdict {
     let safety = taint.safety();
     if safety.proved.has(class)
         || (class == Class::ErrorExposure) != (taint.origin.kind == SourceKind::Error)
@@ -358,13 +330,4 @@ fn judge(class: Class, taint: &Taint<'_>) -> Verdict {
         (SourceKind::Api, _) if verdict == Verdict::Flaw => Verdict::Latent,
         (SourceKind::Api, _) => Verdict::Harmless,
     }
-}
-
-/// Whether the assignment writes one key of a variable, as `node[key] = value` does.
-fn is_plain_variable(assignment: Site<'_>) -> bool {
-    assignment
-        .code()
-        .split('=')
-        .next()
-        .is_some_and(|target| !target.contains("]["))
 }

@@ -385,6 +385,7 @@ pub(super) fn is_result(slot: &Slot) -> bool {
 fn sanitized<'a>(value: &Value<'a>, row: &spec::Sanitizer, call: &Call<'a>) -> Value<'a> {
     value.map_taints(&|taint| {
         taint.protection = Some(call.site);
+        taint.encoded = taint.encoded.with(Safety::lacking(Chars::of(&row.removes)));
         match row.context {
             Some(context) => taint.escaped[context as usize] |= row.clears,
             None => taint.encoded = taint.encoded.with(Safety::proving(row.clears)),

@@ -179,6 +179,16 @@ impl<'a> Interpreter<'a> {
         {
             return self.call_function(&getter.clone(), &Call::new(site, name), true);
         }
+        let is_missing = !member.is_tainted()
+            && member.targets.is_empty()
+            && member.types.is_empty()
+            && object.field(&name).is_none();
+        if is_missing && object.is_tainted() {
+            let args = [Argument::of(Value::string(&name), None)];
+            if let Some(found) = self.call_special(|methods| methods.member, object, &args, site) {
+                return found;
+            }
+        }
         let describes_getter = |(_, row): (PathId, Row)| match row {
             Row::Operation(row) => matches!(
                 row.op,

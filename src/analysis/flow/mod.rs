@@ -13,6 +13,7 @@ mod collections;
 mod conditions;
 mod constraints;
 mod context;
+mod dispatch;
 mod elements;
 mod entries;
 mod expressions;
@@ -30,6 +31,7 @@ mod operators;
 mod parameters;
 mod patterns;
 mod probe;
+mod prototypes;
 mod registration;
 mod roots;
 mod routes;
@@ -148,6 +150,8 @@ struct Effort {
     has_met_input: bool,
     /// How often input met something that the analysis cannot judge.
     unjudged: u32,
+    /// How often input chose an object that may be a prototype.
+    choices: u32,
 }
 
 impl Effort {
@@ -180,12 +184,16 @@ pub struct Interpreter<'a> {
     registered: FxHashSet<(FunctionKey, Span)>,
     /// The handlers whose routes are followed in full.
     suspects: FxHashSet<FunctionKey>,
+    /// The project's functions that routers use as middleware, by the code that names them.
+    router_middleware: Vec<(Symbol, Closure<'a>)>,
     /// The registration of the suspect that is running.
     route: Option<Site<'a>>,
     /// The paths on which the running middleware has called `next`, and what it last passed.
     proceeding: (State<'a>, Vec<Argument<'a>>),
     /// The fields of the request in which the running handler's route admits no free text.
     closed_fields: Vec<ClosedField>,
+    /// The checks that compare a path with a folder's name, with no separator after it.
+    partial_checks: Vec<Site<'a>>,
     /// The input in the elements that the open loops have taken.
     iterated: Vec<Iterated<'a>>,
     collected: Option<Collected<'a>>,
@@ -225,9 +233,11 @@ impl<'a> Interpreter<'a> {
             is_probing: false,
             registered: FxHashSet::default(),
             suspects: FxHashSet::default(),
+            router_middleware: Vec::new(),
             route: None,
             proceeding: (State::dead(), Vec::new()),
             closed_fields: Vec::new(),
+            partial_checks: Vec::new(),
             iterated: Vec::new(),
             collected: None,
             thrown: None,

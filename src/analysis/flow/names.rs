@@ -1,6 +1,6 @@
 //! From a name to its value: locals, closures, fields, globals, imports, then the specs.
 
-use super::state::FrameId;
+use super::state::{FrameId, Variables};
 use super::value::{ClassRef, Closure, Data, Kind, Target, Value};
 use super::{Interpreter, Question, module_frame};
 use crate::analysis::ir::{Export, Expr, ExprId, FunctionKind, Import, Literal, Symbol, symbol};
@@ -22,6 +22,24 @@ impl<'a> Interpreter<'a> {
             return Some((self.at.frame, value));
         }
         self.state.captured(self.at.scope.as_deref()?, name)
+    }
+
+    /// The running function's variables, as a map.
+    pub(super) fn locals(&self) -> Value<'a> {
+        let (none, mut map) = (
+            Variables::default(),
+            Data {
+                kind: Kind::Map,
+                ..Data::default()
+            },
+        );
+        let variables = self.state.frame(self.at.frame).unwrap_or(&none);
+        for (name, value, _) in variables.compare(&none) {
+            if let Some(value) = value.filter(|value| value.is_tainted()) {
+                map.set(Literal::Str(name.as_str().into()), value.clone());
+            }
+        }
+        map.into()
     }
 
     pub(super) fn this(&mut self) -> Value<'a> {
@@ -251,7 +269,9 @@ impl<'a> Interpreter<'a> {
         if is_declared {
             return value;
         }
-        let mut value = value?;
+        // A function may be the first to set a global that it declares.
+        let is_set_later = unit.traits().assignment_declares && unit.reassigned.contains_key(&name);
+        let mut value = value.or_else(|| is_set_later.then(Value::unknown))?;
         for &expr in unit
             .reassigned
             .get(&name)

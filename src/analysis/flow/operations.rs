@@ -43,7 +43,15 @@ impl<'a> Interpreter<'a> {
         match row.op {
             Op::Render => return Some(self.render(row, &operands, call)),
             Op::Expose => return Some(self.expose(&operands, call)),
+            Op::Locals => return Some(self.locals()),
             _ => {}
+        }
+        let prints = matches!(
+            row.op,
+            Op::Text | Op::Concat | Op::Append | Op::Format | Op::FormatBraces
+        );
+        for operand in operands.iter_mut().filter(|_| prints) {
+            operand.value = self.printed(operand.value.clone(), call.site);
         }
         let values: Vec<_> = operands
             .iter()
@@ -171,14 +179,19 @@ impl<'a> Interpreter<'a> {
                     .filter(|(_, field)| field.kind == Kind::Number)
                     .for_each(|(key, _)| data.set(key.clone(), Value::of_kind(Kind::Number)));
             }),
+            Op::Subset => self.is_subset(first, second?, site),
+            Op::Member => self.computed_member(first, second?, site),
             Op::Call => {
-                let function = self.callable(first.clone(), site);
-                self.call(
-                    &function,
-                    &mut Call::with_args(site, call.name, rest()),
-                    true,
-                )
+                let args = rest().map(|value| Argument::of(value, None)).collect();
+                self.call_operand(&operands[0], args, call)
             }
+            Op::Apply => {
+                let args = operands.get(1).map(|list| self.spread(list, site));
+                self.call_operand(&operands[0], args.unwrap_or_default(), call)
+            }
+            Op::Listen => self.listen(&operands[0], second?, &operands.get(2)?.value),
+            Op::Emit => self.emit(first, second?, &operands[2..], call),
+            Op::WithSetter => self.with_setter(first),
             Op::Include => self.include(first, site),
             _ => return None,
         })

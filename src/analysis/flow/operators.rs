@@ -78,10 +78,17 @@ impl<'a> Interpreter<'a> {
         site: Site<'a>,
     ) -> Value<'a> {
         let is_either = |kind| left.kind == kind || right.kind == kind;
+        let is_set =
+            |value: &Value<'a>| matches!(value.kind, Kind::List | Kind::Map) && value.is_tainted();
         let is_numeric = left.kind == Kind::Number && right.kind == Kind::Number;
         match operator {
             Operator::Equal => self.equals(&left, &right, site),
             Operator::In => self.contains(&right, &left, site),
+            Operator::LessOrEqual if is_set(&left) => self.is_subset(&left, &right, site),
+            // A difference is mostly tested for being empty.
+            Operator::Subtract if is_set(&left) => {
+                self.not(&self.is_subset(&left, &right, site), site)
+            }
             Operator::Add if is_either(Kind::List) => self.merged(Kind::List, &[left, right], site),
             Operator::Union if is_either(Kind::Map) => self.merged(Kind::Map, &[left, right], site),
             Operator::Union if !is_numeric => Data {
@@ -100,7 +107,8 @@ impl<'a> Interpreter<'a> {
             Operator::Add => {
                 let is_text = is_either(Kind::Text) || left.is_tainted() || right.is_tainted();
                 if is_text {
-                    self.noted(strings::concat(&[left, right]), site, Note::Built)
+                    let parts = [left, right].map(|part| self.printed(part, site));
+                    self.noted(strings::concat(&parts), site, Note::Built)
                 } else {
                     Value::unknown()
                 }

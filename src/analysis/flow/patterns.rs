@@ -120,6 +120,14 @@ impl<'a> Interpreter<'a> {
                     {
                         Safety::proving(URLS)
                     }
+                    _ if is_whole && regex.is_literal() => Safety::proving(URLS),
+                    // `^https://example\.com` goes on to `example.com.evil.test`.
+                    prefix
+                        if regex.is_literal()
+                            && fixes_host(&prefix, Class::Redirect) == Some(false) =>
+                    {
+                        Safety::default()
+                    }
                     _ if at_start
                         && pattern
                             .text

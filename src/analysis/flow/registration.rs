@@ -43,16 +43,20 @@ impl<'a> Interpreter<'a> {
             {
                 continue;
             }
+            let path = self.route_path(entry, call);
+            // Middleware takes what a handler does, and `next`.
+            let inherited = self.inherited_functions(call, path.as_deref(), entry.params.len() + 1);
             let mut handler = Handler {
                 entries: vec![entry],
-                path: self.route_path(entry, call),
+                path,
                 is_validated: names_validator(call),
                 ..Handler::default()
             };
             if is_suspect {
                 self.observed.reached.insert(closure.key());
+                handler.middleware = inherited;
                 self.add_checks(call, closure, &mut handler);
-            } else if has_middleware {
+            } else if has_middleware || !inherited.is_empty() {
                 self.observed
                     .unsettled
                     .push(Closure::plain(closure.unit, closure.id));

@@ -68,8 +68,10 @@ impl<'a> Interpreter<'a> {
         self.observed = Observed::default();
         self.analysed.clear();
         self.registered.clear();
+        self.router_middleware.clear();
         self.included.clear();
         self.closed_fields.clear();
+        self.partial_checks.clear();
         self.steps = 0;
     }
 

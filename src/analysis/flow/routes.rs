@@ -98,6 +98,23 @@ impl<'a> Interpreter<'a> {
             .collect()
     }
 
+    /// The project's functions among that middleware which take `count` parameters.
+    pub(super) fn inherited_functions(
+        &self,
+        call: &Call<'a>,
+        path: Option<&str>,
+        count: usize,
+    ) -> Vec<Closure<'a>> {
+        if self.router_middleware.is_empty() {
+            return Vec::new();
+        }
+        let names = self.inherited_middleware(call, path);
+        let used = self.router_middleware.iter().filter(|(name, function)| {
+            names.contains(name) && function.function().params.len() == count
+        });
+        used.map(|(_, function)| function.clone()).collect()
+    }
+
     /// `app.use("/admin", auth, router)` applies only below its path. It is a route with no
     /// siblings, so that losing a check shows. Returns the path's fixed start.
     fn add_mount(&mut self, call: &Call<'a>, code: &[Symbol]) -> Option<String> {
@@ -156,11 +173,14 @@ impl<'a> Interpreter<'a> {
     }
 
     pub(super) fn add_middleware(&mut self, row: &Middleware, call: &mut Call<'a>) {
-        let code: Vec<_> = self
-            .pick(&row.arg, call)
-            .iter()
-            .flat_map(|argument| self.middleware_code(argument))
-            .collect();
+        let mut code = Vec::new();
+        for argument in self.pick(&row.arg, call) {
+            let names = self.middleware_code(&argument);
+            let function = argument.value.closures().next().cloned();
+            self.router_middleware
+                .extend(names.first().copied().zip(function));
+            code.extend(names);
+        }
         let object = call
             .receiver
             .as_ref()

@@ -204,6 +204,13 @@ impl<'a> Taint<'a> {
             && self.checked.doubted | self.encoded.doubted != Classes::ALL
     }
 
+    /// Whether it is one of the keys that the input `whole` itself has.
+    pub fn is_key_of(&self, whole: &[Taint<'a>]) -> bool {
+        let is_parent =
+            |parent: &Rc<Origin<'a>>| whole.iter().any(|own| own.origin.token == parent.token);
+        self.origin.step == Derivation::Key && self.origin.parent.as_ref().is_some_and(is_parent)
+    }
+
     /// The piece that `step` takes from it at `site`. `detail` tells apart steps of the same name.
     pub fn derive(&self, step: Derivation, detail: u64, site: Site<'a>) -> Self {
         let origin = &self.origin;

@@ -69,4 +69,6 @@ pub enum Target<'a> {
     Resolve(usize),
     /// Middleware's `next`, or the function that a decorator wraps.
     Next,
+    /// Changes the value that is its `rest`.
+    Setter,
 }

@@ -8,7 +8,7 @@ use super::taint::{Derivation, Taint};
 use super::value::{Data, Kind, Target, Value};
 use crate::analysis::class::{Class, Classes};
 use crate::analysis::ir::Literal;
-use crate::analysis::spec::{PathId, SourceKind};
+use crate::analysis::spec::{PathId, Row, SourceKind};
 use crate::analysis::words::{has_word, starts_with_word};
 
 /// Names of functions that judge their argument.
@@ -42,6 +42,14 @@ impl<'a> Interpreter<'a> {
         }
         let library = self.library();
         let mut types = library.member(&[PathId::UNKNOWN], call.name);
+        // Where functions are objects, a library's has their methods too: `exec.call(…)`.
+        let is_sink = |(_, row)| matches!(row, Row::Sink(_));
+        if self.at.unit.traits().prototypes
+            && receiver.kind == Kind::Static
+            && library.rows(&receiver.types).any(is_sink)
+        {
+            types.extend(library.member(&[PathId::FUNCTION], call.name));
+        }
         if !receiver.taints.is_empty()
             || receiver.kind == Kind::Unknown && !receiver.has_library_type()
         {

@@ -332,6 +332,8 @@ pub enum FunctionKind {
 pub struct Function {
     /// Empty when anonymous. Name a closure after the variable or key that it is assigned to.
     pub name: Symbol,
+    /// What only its own body calls it: the `deep` of `merge = function deep() {}`.
+    pub inner_name: Option<Symbol>,
     pub kind: FunctionKind,
     /// Decorators included.
     pub span: Span,

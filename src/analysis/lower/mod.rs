@@ -84,6 +84,7 @@ pub struct Traits {
     pub prelude: &'static [&'static str],
     /// Whether the grammar reports an error at this node although the code is valid and none of it is lost.
     pub excuses: fn(Node<'_>, text: &str) -> bool,
+    pub special_methods: SpecialMethods,
 }
 
 impl Traits {
@@ -104,6 +105,28 @@ impl Traits {
         delimited_patterns: false,
         prelude: &[],
         excuses: |_, _| false,
+        special_methods: SpecialMethods::NONE,
+    };
+}
+
+/// The methods that the language calls for an object although the code does not name them.
+pub struct SpecialMethods {
+    /// It is used as text.
+    pub text: Option<&'static str>,
+    /// A member that it lacks is read.
+    pub member: Option<&'static str>,
+    /// It is indexed.
+    pub element: Option<&'static str>,
+    /// It is called.
+    pub call: Option<&'static str>,
+}
+
+impl SpecialMethods {
+    pub const NONE: Self = Self {
+        text: None,
+        member: None,
+        element: None,
+        call: None,
     };
 }
 

@@ -22,6 +22,7 @@ fn files(language: &Language) -> Vec<File> {
 /// The rules that the rows name, and those that the engine checks by itself.
 fn rules(language: &Language) -> BTreeSet<&'static str> {
     let mut rules = BTreeSet::from([
+        "partial-path-check",
         "hardcoded-secret",
         "missing-authentication",
         "missing-authorization",

@@ -40,6 +40,11 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Whether it needs no decorator or registration.
+    pub fn is_by_function_alone(&self) -> bool {
+        self.decorator.is_empty() && self.registered.is_empty()
+    }
+
     /// Whether the function's first parameters are named as this row asks, if it asks.
     pub fn is_signature_of(&self, function: &Function) -> bool {
         let mut pairs = self.signature.iter().zip(&function.params);

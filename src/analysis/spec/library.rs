@@ -179,7 +179,7 @@ impl Library {
                 .returns
                 .iter()
                 .for_each(|path| self.name(path.as_str()));
-            if entry.decorator.is_empty() && entry.registered.is_empty() {
+            if entry.is_by_function_alone() {
                 self.entries.push(entry);
             }
         }

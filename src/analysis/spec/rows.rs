@@ -153,8 +153,12 @@ pub struct Sanitizer {
     pub when: Many<Condition>,
     #[serde(default)]
     pub unless: Many<Condition>,
+    #[serde(default)]
     pub clears: Classes,
     pub context: Option<Context>,
+    /// The characters that the result lacks.
+    #[serde(default)]
+    pub removes: String,
 }
 
 #[derive(Clone, Copy, Deserialize, PartialEq, Eq)]
@@ -242,6 +246,7 @@ impl From<String> for CallbackParam {
 #[serde(rename_all = "kebab-case")]
 pub enum CallbackResult {
     Value,
+    Accumulated,
     List,
     Test,
     Every,

@@ -8,7 +8,7 @@ mod types;
 
 use tree_sitter::Node;
 
-use super::{Builder, Language, Sharing, Traits};
+use super::{Builder, Language, Sharing, SpecialMethods, Traits};
 use crate::analysis::ir::Symbol;
 
 pub static LANGUAGE: Language = Language {
@@ -23,6 +23,10 @@ pub static LANGUAGE: Language = Language {
     traits: Traits {
         sharing: Sharing::Folder,
         types_enforced: true,
+        special_methods: SpecialMethods {
+            text: Some("String"),
+            ..SpecialMethods::NONE
+        },
         ..Traits::PLAIN
     },
 };

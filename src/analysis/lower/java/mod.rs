@@ -8,7 +8,7 @@ mod types;
 
 use tree_sitter::Node;
 
-use super::{Builder, Language, Sharing, Traits};
+use super::{Builder, Language, Sharing, SpecialMethods, Traits};
 use crate::analysis::ir::{Import, Symbol};
 
 pub static LANGUAGE: Language = Language {
@@ -26,6 +26,10 @@ pub static LANGUAGE: Language = Language {
         types_enforced: true,
         backtracks: true,
         prelude: &["java.lang"],
+        special_methods: SpecialMethods {
+            text: Some("toString"),
+            ..SpecialMethods::NONE
+        },
         ..Traits::PLAIN
     },
 };

@@ -31,7 +31,10 @@ impl Lowering<'_, '_> {
         } else {
             FunctionKind::Function
         };
-        let function = self.function(node, name, kind);
+        let function = Function {
+            inner_name: self.b.child(node, "name").map(|own| self.b.symbol(own)),
+            ..self.function(node, name, kind)
+        };
         let id = self.b.add_function(function);
         self.b.add(node, Expr::Lambda(id))
     }
@@ -83,17 +86,18 @@ impl Lowering<'_, '_> {
 
     /// `arguments` is the list of the parameters, of which the last takes all that are left.
     fn declare_arguments(&mut self, at: Span, params: &mut Vec<Param>) -> Stmt {
-        if params
-            .last()
-            .is_none_or(|last| last.kind != ParamKind::Rest)
-        {
-            params.push(Param {
-                name: self.b.temporary(),
-                kind: ParamKind::Rest,
-                span: at,
-                ..Param::default()
-            });
-        }
+        // `arguments[0]` is often a target, which must be told from the sources after it.
+        let added: &[_] = match params.last().map(|last| last.kind) {
+            None => &[ParamKind::Plain, ParamKind::Rest],
+            Some(ParamKind::Rest) => &[],
+            Some(_) => &[ParamKind::Rest],
+        };
+        params.extend(added.iter().map(|&kind| Param {
+            name: self.b.temporary(),
+            kind,
+            span: at,
+            ..Param::default()
+        }));
         let entry = |param: &Param| match param.kind {
             ParamKind::Plain => Entry::Item(self.b.name(param.span, param.name)),
             _ => Entry::Spread(self.b.name(Span::empty(param.span.start), param.name)),

@@ -14,11 +14,12 @@ mod modules;
 mod operators;
 mod patterns;
 mod statements;
+mod wrappers;
 
 use rustc_hash::FxHashSet;
 use tree_sitter::Node;
 
-use super::{Builder, Language, Traits};
+use super::{Builder, Language, SpecialMethods, Traits};
 use crate::analysis::ir::{ExprId, Span, Symbol};
 
 pub static LANGUAGE: Language = Language {
@@ -45,6 +46,10 @@ pub static LANGUAGE: Language = Language {
         prototypes: true,
         backtracks: true,
         excuses: damage::is_harmless,
+        special_methods: SpecialMethods {
+            text: Some("toString"),
+            ..SpecialMethods::NONE
+        },
         ..Traits::PLAIN
     },
 };

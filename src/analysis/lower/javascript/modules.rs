@@ -13,11 +13,20 @@ use crate::analysis::lower::expressions::Expressions;
 impl Lowering<'_, '_> {
     pub(super) fn program(mut self, root: Node<'_>) {
         let mut statements = self.b.children(root);
+        let (mut loader, mut returned) = (Vec::new(), None);
+        if let Some(wrapped) = self.wrapped_module(&statements) {
+            (loader, statements, returned) = (wrapped.loader, wrapped.statements, wrapped.returned);
+        }
         let directive = self.server_directive(&statements);
         self.prototype_classes(&mut statements);
         let mut body = Block::new();
         for &statement in &statements {
             self.statement(statement, &mut body);
+        }
+        body.extend(loader.into_iter().map(|part| Stmt::Eval(self.expr(part))));
+        if let Some(node) = returned {
+            let value = self.expr(node);
+            body.push(Stmt::Eval(self.export_value(node, None, value)));
         }
         body.splice(..0, self.scope.hoisted.drain(..).map(Stmt::Eval));
         self.b.module.body = body;
@@ -313,6 +322,21 @@ impl Lowering<'_, '_> {
             _ => return None,
         };
         Some(self.export_value(node, name, value))
+    }
+
+    /// After `const api = module.exports = {}`, what is added to `api` is exported too. `known` is
+    /// the number of exports before that declaration.
+    pub(super) fn export_by_name(
+        &mut self,
+        known: usize,
+        variable: Node<'_>,
+        value: Option<ExprId>,
+    ) {
+        if matches!(self.b.module.exports[known..], [Export::Whole(whole)] if Some(whole) == value)
+        {
+            let name = self.b.symbol(variable);
+            self.b.module.exports[known] = Export::Whole(self.b.name(variable, name));
+        }
     }
 
     /// Exports `value`, and returns the expression that the top-level code evaluates for it. A

@@ -46,10 +46,12 @@ impl Lowering<'_, '_> {
             } else {
                 Default::default()
             };
+            let exports = self.b.module.exports.len();
             match value.map(|value| self.named_expression(value, name)) {
                 value if is_name => {
                     let ty = self.declared_type(declarator, "type");
                     self.bind_name(declarator.into(), target, ty, value, binding, out);
+                    self.export_by_name(exports, target, value);
                 }
                 Some(value) => self.bind(target, value, binding, out),
                 None => {}

@@ -152,9 +152,12 @@ impl Lowering<'_, '_> {
         });
     }
 
-    /// `for (const a of b)` and `for (const a in b)`
+    /// `for (const a of b)`, `for await (const a of b)` and `for (const a in b)`
     fn iteration(&mut self, node: Node<'_>, out: &mut Block) {
-        let collection = self.expr_in(node, "right");
+        let mut collection = self.expr_in(node, "right");
+        if self.b.has_token(node, "await") {
+            collection = self.intrinsic(node, "<chunks>", vec![collection]);
+        }
         let each = match self.b.sign(node) {
             "in" => Expr::Key(collection),
             _ => Expr::Element(collection),

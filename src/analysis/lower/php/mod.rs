@@ -14,7 +14,7 @@ mod strings;
 use rustc_hash::FxHashMap;
 use tree_sitter::Node;
 
-use super::{Builder, Language, Sharing, Traits};
+use super::{Builder, Language, Sharing, SpecialMethods, Traits};
 use crate::analysis::ir::{Span, Symbol};
 
 pub static LANGUAGE: Language = Language {
@@ -35,6 +35,12 @@ pub static LANGUAGE: Language = Language {
         ignores_case: true,
         backtracks: true,
         delimited_patterns: true,
+        special_methods: SpecialMethods {
+            text: Some("__toString"),
+            member: Some("__get"),
+            element: Some("offsetGet"),
+            call: Some("__invoke"),
+        },
         ..Traits::PLAIN
     },
 };

@@ -14,7 +14,7 @@ mod types;
 
 use tree_sitter::Node;
 
-use super::{Builder, Language, Traits};
+use super::{Builder, Language, SpecialMethods, Traits};
 use crate::analysis::ir::Symbol;
 
 pub static LANGUAGE: Language = Language {
@@ -31,6 +31,12 @@ pub static LANGUAGE: Language = Language {
         calls_construct: true,
         iterates_keys: true,
         backtracks: true,
+        special_methods: SpecialMethods {
+            text: Some("__str__"),
+            member: Some("__getattr__"),
+            element: Some("__getitem__"),
+            call: Some("__call__"),
+        },
         ..Traits::PLAIN
     },
 };

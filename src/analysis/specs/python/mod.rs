@@ -18,5 +18,6 @@ pub const FILES: &[(&str, &str)] = embed![
     "fastapi",
     "aiohttp",
     "tornado",
+    "services",
     "views",
 ];
