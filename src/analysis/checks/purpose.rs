@@ -11,7 +11,7 @@ const SECURITY: &str = "password* passwd pwd passphrase pass secret token creden
     encrypt* iv privatekey accesskey";
 /// Uses in which collisions and guesses cost nothing.
 const HARMLESS: &str = "checksum* etag* cache* fingerprint* gravatar avatar dedup* jitter backoff delay sleep color colour shuffle \
-    sample mock fake dummy throttle* limit* lock";
+    sample pwned* mock fake dummy throttle* limit* lock";
 /// How many assignments the result is followed through, and its neighbours are traced back.
 const ROUNDS_FORWARD: usize = 3;
 const ROUNDS_BACK: usize = 2;

@@ -4,8 +4,8 @@ use super::Interpreter;
 use super::context::fixes_host;
 use super::guards::{PATHS, URLS, hosts};
 use super::observed::Misuse;
-use super::safety::{Chars, Proof, Safety, add_facts};
-use super::taint::{Taint, hash};
+use super::safety::{Chars, Fact, Proof, Safety, add_facts};
+use super::taint::{Derivation, Taint, hash};
 use super::value::{HOLE, Kind, Value};
 use crate::analysis::class::Class;
 use crate::analysis::ir::symbol;
@@ -137,4 +137,30 @@ impl<'a> Interpreter<'a> {
             ..Proof::default()
         })
     }
+}
+
+/// What `url[0] == "/"` and `url[1] == "/"` show of the URL.
+pub(super) fn slash_at<'a>(character: &Value<'a>, site: Site<'a>) -> Proof<'a> {
+    let mut proof = Proof::default();
+    for origin in character.taints.iter().map(|taint| &taint.origin) {
+        let (Some(text), Derivation::Member(position)) = (&origin.parent, origin.step) else {
+            continue;
+        };
+        let lacking = |absent| Fact {
+            token: text.token,
+            safety: Safety::lacking(absent),
+            site,
+        };
+        match &*position {
+            "0" => {
+                proof.if_true.push(lacking(Chars::LEADING_SCHEME));
+                proof
+                    .if_false
+                    .push(lacking(Chars::LEADING_SLASH | Chars::LEADING_SLASHES));
+            }
+            "1" => proof.if_false.push(lacking(Chars::LEADING_SLASHES)),
+            _ => {}
+        }
+    }
+    proof
 }

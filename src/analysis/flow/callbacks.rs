@@ -1,7 +1,7 @@
 //! Running the functions that are passed to a library.
 
 use super::Interpreter;
-use super::calls::Call;
+use super::calls::{Argument, Call};
 use super::entries::Handler;
 use super::iteration::{Quantifier, quantify};
 use super::value::{Closure, Kind, Target, Value};
@@ -107,11 +107,10 @@ impl<'a> Interpreter<'a> {
             let first = function.closures().next().cloned();
             results.push(match first {
                 Some(closure) => self.run_repeated_callback(row, &closure, args, call),
-                None if row.result.is_some() => self.call(
-                    &function,
-                    &mut Call::with_args(call.site, call.name, args.into_iter().take(1)),
-                    true,
-                ),
+                None if row.result.is_some() => {
+                    let first = args.into_iter().take(1).map(|arg| Argument::of(arg, None));
+                    self.call_operand(&function, first.collect(), call)
+                }
                 None => continue,
             });
         }

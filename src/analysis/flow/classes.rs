@@ -371,6 +371,9 @@ impl<'a> Interpreter<'a> {
     }
 
     pub(super) fn construct(&mut self, class: ClassRef<'a>, call: &Call<'a>) -> Value<'a> {
+        if class.class().is_enum {
+            return self.enum_named(call);
+        }
         let instance = self.instance(class).edit(|data| data.truth = Some(true));
         let instance = self.identified(instance);
         self.initialise_instance(class, instance, call)

@@ -37,6 +37,7 @@ pub(super) fn in_context(class: Class, taint: &Taint<'_>) -> Verdict {
     }
     match class {
         Class::Sql | Class::Xpath | Class::Code if lacks_quote => Verdict::Harmless,
+        Class::Sql if before.ends_with('`') && absent.has(Chars::of("`")) => Verdict::Harmless,
         Class::Command if lacks_quote && quote == Some('\'') => Verdict::Harmless,
         // The quotes may be in a part of the text that is unknown.
         Class::Sql

@@ -82,17 +82,27 @@ impl<'a> Interpreter<'a> {
     /// Calls the function that is an operand of `call`.
     pub(super) fn call_operand(
         &mut self,
-        function: &Argument<'a>,
+        function: &Value<'a>,
         args: Vec<Argument<'a>>,
         call: &Call<'a>,
     ) -> Value<'a> {
-        let function = self.callable(function.value.clone(), call.site);
-        let name = function.types.first().filter(|id| !id.is_built_in());
-        let name = name.map_or(call.name, |&id| self.library().last_name(id));
         let mut call = Call {
             args,
-            ..Call::new(call.site, name)
+            ..Call::new(call.site, call.name)
         };
+        // PHP names a method by a pair: `[$db, "quote"]`.
+        if let Some([object, name]) = function.items().as_deref()
+            && let Some(name) = name.as_str()
+        {
+            (call.name, call.receiver) =
+                (Symbol::new(name), Some(Argument::of(object.clone(), None)));
+            let method = self.member(object, call.name, call.site);
+            return self.call(&method, &mut call, true);
+        }
+        let function = self.callable(function.clone(), call.site);
+        if let Some(&id) = function.types.first().filter(|id| !id.is_built_in()) {
+            call.name = self.library().last_name(id);
+        }
         self.call(&function, &mut call, true)
     }
 

@@ -61,7 +61,16 @@ impl<'a> Interpreter<'a> {
             }
             Expr::Index(object, key) => {
                 let (object, key) = (self.eval(*object), self.eval(*key));
-                self.index(&object, &key, site)
+                let found = self.index(&object, &key, site);
+                // Where a missing key throws, finding it in the program's own table is a check.
+                if object.kind == Kind::Map
+                    && key.is_tainted()
+                    && unit.traits().missing_keys_throw
+                    && let Some(proof) = found.proof.as_ref().filter(|proof| proof.nullable)
+                {
+                    self.state.learn(&proof.if_true);
+                }
+                found
             }
             Expr::Element(of) => {
                 let of = self.eval(*of);
@@ -70,12 +79,12 @@ impl<'a> Interpreter<'a> {
                 } else {
                     self.element(&of, site)
                 };
-                self.taken_by_loop(element)
+                self.taken_by_loop(element, &of)
             }
             Expr::Key(of) => {
                 let of = self.eval(*of);
                 let key = self.key(&of, site);
-                self.taken_by_loop(key)
+                self.taken_by_loop(key, &of)
             }
             Expr::Call { .. } => self.eval_call(expr, true),
             Expr::Assign { target, value } => self.eval_assignment(*target, *value, site),

@@ -6,6 +6,7 @@
 use std::rc::Rc;
 
 use super::Interpreter;
+use super::affixes::slash_at;
 use super::safety::{Chars, Fact, Proof, Safety, add_facts};
 use super::state::State;
 use super::taint::{Derivation, Taint};
@@ -171,7 +172,7 @@ impl<'a> Interpreter<'a> {
             };
         }
         let mut proof = match other.single() {
-            Some(Literal::Null | Literal::Bool(false) | Literal::Int(0)) => {
+            Some(Literal::Null | Literal::Bool(false) | Literal::Int(0 | -1)) => {
                 self.proof_of(value, site).negated()
             }
             Some(Literal::Bool(true) | Literal::Int(1)) => {
@@ -186,6 +187,13 @@ impl<'a> Interpreter<'a> {
                 ),
                 ..Proof::default()
             },
+            Some(Literal::Str(text)) if &**text == ".." && value.taints.iter().all(is_segment) => {
+                Proof {
+                    if_false: self.facts(&value.taints, Safety::lacking(Chars::DOT_DOT), site),
+                    ..Proof::default()
+                }
+            }
+            Some(Literal::Str(text)) if &**text == "/" => slash_at(value, site),
             // An error that is some library's own, as `sql.ErrNoRows` is, did not come from a check.
             None if other.kind == Kind::Static
                 && value.proof.as_ref().is_some_and(|proof| proof.nullable) =>
@@ -401,4 +409,9 @@ fn fold_equality(left: &Value<'_>, right: &Value<'_>) -> Option<bool> {
     outcomes
         .all(|outcome| outcome == Some(first))
         .then_some(first)
+}
+
+/// Whether it is one of a path's parts, so that it is `..` if it holds a step upwards.
+fn is_segment(taint: &Taint<'_>) -> bool {
+    taint.origin.step == Derivation::Element && taint.safety().absent.has(Chars::of("/"))
 }

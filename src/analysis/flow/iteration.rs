@@ -2,12 +2,13 @@
 //! the first element that fails.
 
 use super::Interpreter;
-use super::safety::{Fact, Proof, Safety};
-use super::taint::{Derivation, Taint, hash};
+use super::safety::{Chars, Fact, Proof, Safety};
+use super::taint::{Derivation, Origin, Taint, hash};
 use super::value::{Kind, Value};
 use crate::analysis::class::Classes;
 use crate::analysis::ir::Stmt;
 use crate::analysis::project::Site;
+use crate::analysis::words::has_word;
 
 /// The input in an element that a loop or a callback was given.
 #[derive(Clone)]
@@ -50,8 +51,13 @@ impl<'a> Interpreter<'a> {
         element.taints.iter().map(of).collect()
     }
 
-    /// `element`, which the innermost loop now works on.
-    pub(super) fn taken_by_loop(&mut self, element: Value<'a>) -> Value<'a> {
+    /// `element`, which the innermost loop has taken from `of`.
+    pub(super) fn taken_by_loop(&mut self, element: Value<'a>, of: &Value<'a>) -> Value<'a> {
+        if let Some(exits) = self.at.exits.last_mut() {
+            let is_filled = of.length.is_some_and(|length| length > 0)
+                || of.as_str().is_some_and(|text| !text.is_empty());
+            exits.has_element.get_or_insert(is_filled);
+        }
         if self.effort.looping > 0 {
             self.iterated.extend(self.iterated(&element));
         }
@@ -61,7 +67,7 @@ impl<'a> Interpreter<'a> {
     /// A loop that goes through the characters of input, and may give up on it, is a check, even
     /// where a character is a number to the engine. `first` is the loop's first entry in `iterated`.
     pub(super) fn scanned(&self, first: usize, body: &[Stmt]) -> Vec<Fact<'a>> {
-        let gives_up = |stmt: &Stmt| matches!(stmt, Stmt::If { then, .. } if matches!(then.last(), Some(Stmt::Throw(_) | Stmt::Return(_))));
+        let gives_up = |stmt: &Stmt| matches!(stmt, Stmt::If { then, .. } if matches!(then.last(), Some(Stmt::Throw(_) | Stmt::Return(_) | Stmt::Break(_))));
         let characters = self.iterated[first..]
             .iter()
             .filter(|element| element.is_character && body.iter().any(gives_up));
@@ -209,6 +215,21 @@ pub(super) fn of_every<'a>(elements: &[Iterated<'a>], facts: &[Fact<'a>]) -> Vec
                 .flatten()
                 .map(|token| Fact { token, ..*fact }),
         );
+        general.extend(parent.and_then(|pieces| of_whole_text(pieces, fact)));
     }
     general
+}
+
+/// What a check of every piece shows of the text that was split. Its separators went unchecked.
+fn of_whole_text<'a>(pieces: &Origin<'a>, fact: &Fact<'a>) -> Option<Fact<'a>> {
+    let text = pieces.parent.as_ref()?;
+    let safety = Safety::doubting(fact.safety.doubted)
+        .with(Safety::lacking(fact.safety.absent & Chars::DOT_DOT));
+    matches!(pieces.step, Derivation::Through(name) if has_word(&name, "split explode")).then_some(
+        Fact {
+            token: text.token,
+            safety,
+            site: fact.site,
+        },
+    )
 }

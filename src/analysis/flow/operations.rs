@@ -183,11 +183,11 @@ impl<'a> Interpreter<'a> {
             Op::Member => self.computed_member(first, second?, site),
             Op::Call => {
                 let args = rest().map(|value| Argument::of(value, None)).collect();
-                self.call_operand(&operands[0], args, call)
+                self.call_operand(first, args, call)
             }
             Op::Apply => {
                 let args = operands.get(1).map(|list| self.spread(list, site));
-                self.call_operand(&operands[0], args.unwrap_or_default(), call)
+                self.call_operand(first, args.unwrap_or_default(), call)
             }
             Op::Listen => self.listen(&operands[0], second?, &operands.get(2)?.value),
             Op::Emit => self.emit(first, second?, &operands[2..], call),

@@ -8,7 +8,7 @@ use super::guards::{URLS, absent_without};
 use super::members::derive_all;
 use super::observed::Misuse;
 use super::safety::{Chars, Proof, Safety};
-use super::taint::{Derivation, hash};
+use super::taint::{Derivation, Taint, hash};
 use super::value::{Data, HOLE, Kind, Value};
 use super::{Interpreter, strings};
 use crate::analysis::checks::backtracking;
@@ -143,6 +143,11 @@ impl<'a> Interpreter<'a> {
                 } else {
                     of_url
                 });
+                // `[...text].filter(c => /[a-z]/.test(c))` tests whole characters.
+                let is_element = |taint: &Taint<'a>| taint.origin.step == Derivation::Element;
+                if matches!(regex, Regex::One(_)) && subject.taints.iter().all(is_element) {
+                    proof.if_true = facts(Safety::doubting(inside.doubted));
+                }
                 if op == Op::MatchesPart {
                     proof.if_false = facts(absent_unless_found(&regex));
                 }
@@ -157,7 +162,7 @@ impl<'a> Interpreter<'a> {
                 if !is_unanchored {
                     proof.if_true = facts(Safety::doubting(Classes::ALL));
                 }
-                groups.iter_mut().for_each(super::taint::Taint::doubt);
+                groups.iter_mut().for_each(Taint::doubt);
                 self.effort.unjudged += 1;
             }
         }
@@ -218,15 +223,25 @@ impl<'a> Interpreter<'a> {
             removed.unwrap_or_default(),
             to.text.as_deref().unwrap_or_default(),
         );
-        let gone = Chars::matching(|special| {
+        let mut gone = Chars::matching(|special| {
             removed.has(Chars::of(special.encode_utf8(&mut [0; 4])))
                 && !written.contains(special)
                 && !written.contains(['$', '\0'])
         });
+        match (from.as_str().filter(|_| !is_once), to.as_str()) {
+            (Some(".."), Some(new)) if !new.contains('.') => gone = Chars::DOT_DOT,
+            // Doubled, the quote around an SQL name cannot end it.
+            (_, Some(doubled @ ("\"\"" | "``"))) => gone = removed & Chars::of(doubled),
+            _ => {}
+        }
         strings::concat(std::slice::from_ref(value))
             .widened()
             .edit(|data| {
-                for taint in data.taints.iter_mut().filter(|_| removed != Chars::NONE) {
+                for taint in data
+                    .taints
+                    .iter_mut()
+                    .filter(|_| removed | gone != Chars::NONE)
+                {
                     taint.encoded = taint.encoded.with(Safety::lacking(gone));
                     taint.protection = Some(call.site);
                     // `'` to `''` or `\'`, and `*` to `\*`.

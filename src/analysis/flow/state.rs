@@ -346,7 +346,11 @@ impl<'s, 'a> Meeting<'s, 'a> {
         let values = [self.seen(0, left), self.seen(1, right)];
         let mut joined = values[0].join(&values[1]);
         if self.widens {
-            return widen_changes(&values[0], joined);
+            joined = widen_changes(&values[0], joined);
+            // A flag that the body raises still shows what the body had checked.
+            if joined.kind != Kind::Boolean {
+                return joined;
+            }
         }
         if let Some(proof) = self.proof(&values[0], &values[1]) {
             joined = joined.edit(|data| data.proof = Some(Rc::new(proof)));

@@ -23,6 +23,8 @@ const REVEALING_ERRORS: &str = "Exception BaseException Throwable Error RuntimeE
 pub(super) struct Exits<'a> {
     label: Option<Symbol>,
     is_loop: bool,
+    /// Whether the collection that it first took an element of certainly has one.
+    pub has_element: Option<bool>,
     broken: State<'a>,
     continued: State<'a>,
 }
@@ -183,6 +185,7 @@ impl<'a> Interpreter<'a> {
         self.at.exits.push(Exits {
             label,
             is_loop: true,
+            has_element: test.map(|_| false),
             broken: State::dead(),
             continued: State::dead(),
         });
@@ -208,10 +211,13 @@ impl<'a> Interpreter<'a> {
                 checked.extend(self.scanned(outer, body));
             }
             self.iterated.truncate(outer);
+            let is_entered = self.at.exits.last().and_then(|exits| exits.has_element) == Some(true)
+                && !self.effort.distrusts_constants;
+            let after_body = is_entered.then(|| end.clone());
             let (ran, has_news) = (!end.dead, start.widen(end));
             if !has_news || round == LOOP_ROUNDS || is_too_deep || !self.effort.has_met_input {
                 if ran && (has_news || !done.dead) {
-                    done = start;
+                    done = self.leaving(after_body.unwrap_or(start), test);
                 }
                 break;
             }
@@ -223,6 +229,19 @@ impl<'a> Interpreter<'a> {
         self.end_exits();
         self.effort.looping -= 1;
         self.effort.distrusts_constants = distrusted;
+    }
+
+    /// The paths of `state` on which a loop's test has failed.
+    fn leaving(&mut self, state: State<'a>, test: Option<ExprId>) -> State<'a> {
+        let Some(test) = test.filter(|_| !self.effort.distrusts_constants) else {
+            return state;
+        };
+        self.state = state;
+        let value = self.eval(test).edit(|data| {
+            data.constants.clear();
+            data.truth = None;
+        });
+        self.branch(&value)
     }
 
     fn end_exits(&mut self) {
@@ -251,6 +270,7 @@ impl<'a> Interpreter<'a> {
         self.at.exits.push(Exits {
             label,
             is_loop: false,
+            has_element: None,
             broken: State::dead(),
             continued: State::dead(),
         });

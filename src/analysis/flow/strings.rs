@@ -6,7 +6,7 @@ use super::calls::Call;
 use super::members::derive_all;
 use super::taint::{self, Derivation, Taint};
 use super::value::{Data, HOLE, Kind, MOST_CONSTANTS, Value};
-use crate::analysis::ir::Literal;
+use crate::analysis::ir::{Literal, Symbol};
 use crate::analysis::project::Site;
 
 /// Longer text keeps its start, which tells what it is, and its end, which is the next part's context.
@@ -172,16 +172,14 @@ pub fn char_at<'a>(value: &Value<'a>, position: &Value<'a>, site: Site<'a>) -> V
         .as_str()
         .zip(position.as_int())
         .and_then(|(text, at)| text.chars().nth(usize::try_from(at).ok()?));
+    let step = position.as_int().map_or(Derivation::Element, |at| {
+        Derivation::Member(Symbol::new(&at.to_string()))
+    });
     match folded {
         Some(character) => Value::string(character.encode_utf8(&mut [0; 4])),
         None => Data {
             kind: Kind::Text,
-            taints: derive_all(
-                &value.taints,
-                Derivation::Element,
-                taint::hash(site.code()),
-                site,
-            ),
+            taints: derive_all(&value.taints, step, taint::hash(site.code()), site),
             ..Data::default()
         }
         .into(),

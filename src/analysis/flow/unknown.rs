@@ -68,11 +68,22 @@ impl<'a> Interpreter<'a> {
         if let Some(value) = self.accessor(call) {
             return value;
         }
+        let class = call
+            .receiver
+            .as_ref()
+            .and_then(|receiver| receiver.value.targets.first());
+        if matches!(class, Some(Target::Class(class)) if class.class().is_enum) {
+            return self.enum_named(call);
+        }
         // `checkArgument(ALLOWED.contains(name))` returns only if its test holds.
-        if let Some(proof) = call.args.first().and_then(|test| test.value.proof.clone())
-            && has_word(&call.name, ASSERTIONS)
-        {
+        if &*call.name == "assert" || has_word(&call.name, ASSERTIONS) {
+            let proof = call
+                .args
+                .first()
+                .and_then(|test| test.value.proof.clone())
+                .unwrap_or_default();
             self.state.learn(proof.when(!has_word(&call.name, "false")));
+            return Value::unknown();
         }
         let wrapped = call
             .args
@@ -163,6 +174,25 @@ impl<'a> Interpreter<'a> {
             taint.protection = Some(call.site);
         }
         result.into()
+    }
+
+    /// `Kind(text)`, `Kind::from(text)`: the look-up throws for other text, unless it only tries.
+    pub(super) fn enum_named(&mut self, call: &Call<'a>) -> Value<'a> {
+        let taints: Vec<_> = call
+            .args
+            .iter()
+            .flat_map(|arg| arg.value.deep_taints())
+            .collect();
+        let if_true = self.facts(&taints, Safety::HARMLESS, call.site);
+        if !starts_with_word(&call.name, "try") {
+            self.state.learn(&if_true);
+        }
+        let proof = Proof {
+            if_true,
+            if_false: Vec::new(),
+            nullable: true,
+        };
+        Value::test(proof).edit(|data| data.kind = Kind::Number)
     }
 
     /// A validator that cannot be read may protect: by returning true, or by returning at all.

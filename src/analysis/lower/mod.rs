@@ -71,6 +71,8 @@ pub struct Traits {
     pub copies_collections: bool,
     /// Iterating over a map yields its keys, not its values.
     pub iterates_keys: bool,
+    /// `map[key]` throws when the map lacks the key.
+    pub missing_keys_throw: bool,
     /// `a.b` and `a["b"]` are the same, and objects inherit from prototypes that can be polluted.
     pub prototypes: bool,
     /// Names of functions, classes and methods match in any letter case.
@@ -99,6 +101,7 @@ impl Traits {
         calls_construct: false,
         copies_collections: false,
         iterates_keys: false,
+        missing_keys_throw: false,
         prototypes: false,
         ignores_case: false,
         backtracks: false,

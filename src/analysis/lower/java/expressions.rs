@@ -190,7 +190,7 @@ impl Lowering<'_, '_> {
             [_, .., name] if self.b.kind(name) == "identifier" => {
                 let name = self.b.symbol(name);
                 let method = self.b.field(node, owner, name);
-                if self.is_variable(owner) {
+                if self.is_value(owner) {
                     self.forwarding(node, method)
                 } else {
                     method
@@ -200,9 +200,10 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// Whether the name is written as a variable or a constant is, and a class is not.
-    fn is_variable(&self, expr: ExprId) -> bool {
-        matches!(self.b.module[expr], Expr::Name(name)
+    /// Whether it is a call, or a name that is written as a variable or a constant is and a class is not.
+    fn is_value(&self, expr: ExprId) -> bool {
+        matches!(self.b.module[expr], Expr::Call { .. })
+            || matches!(self.b.module[expr], Expr::Name(name)
             if name.starts_with(char::is_lowercase) || name.contains('_') || !name.contains(char::is_lowercase) && !self.is_imported(name))
     }
 

@@ -30,6 +30,7 @@ pub static LANGUAGE: Language = Language {
         assignment_declares: true,
         calls_construct: true,
         iterates_keys: true,
+        missing_keys_throw: true,
         backtracks: true,
         special_methods: SpecialMethods {
             text: Some("__str__"),
