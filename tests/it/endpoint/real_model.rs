@@ -63,12 +63,13 @@ impl LlamaServer {
 
     /// The run, and each request's body with its reply's.
     fn review(&self, repo: &TestRepo, flags: &[&str]) -> (Run, Vec<[Value; 2]>) {
-        // So small a model rambles for minutes, so a relay lowers the output cap, and nothing else.
+        // So small a model rambles for minutes, so a relay ends its reply early, and does nothing else.
         let address = self.address;
         let relay = Server::start(move |request| {
             let mut body = request.json();
             if body.is_object() {
                 body["max_tokens"] = 40.into();
+                body["stop"] = ["</tool_call>"].into();
             }
             send(address, &request.method, &request.path, &body).unwrap()
         });
