@@ -225,11 +225,14 @@ fn of_whole_text<'a>(pieces: &Origin<'a>, fact: &Fact<'a>) -> Option<Fact<'a>> {
     let text = pieces.parent.as_ref()?;
     let safety = Safety::doubting(fact.safety.doubted)
         .with(Safety::lacking(fact.safety.absent & Chars::DOT_DOT));
-    matches!(pieces.step, Derivation::Through(name) if has_word(&name, "split explode")).then_some(
-        Fact {
-            token: text.token,
-            safety,
-            site: fact.site,
-        },
-    )
+    is_split(pieces).then_some(Fact {
+        token: text.token,
+        safety,
+        site: fact.site,
+    })
+}
+
+/// Whether it is the list of a text's pieces.
+pub(super) fn is_split(list: &Origin<'_>) -> bool {
+    matches!(list.step, Derivation::Through(name) if has_word(&name, "split explode"))
 }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::calls::Call;
 use super::context::fixes_host;
 use super::guards::{URLS, absent_without};
+use super::iteration::is_split;
 use super::members::derive_all;
 use super::observed::Misuse;
 use super::safety::{Chars, Proof, Safety};
@@ -144,8 +145,7 @@ impl<'a> Interpreter<'a> {
                     of_url
                 });
                 // `[...text].filter(c => /[a-z]/.test(c))` tests whole characters.
-                let is_element = |taint: &Taint<'a>| taint.origin.step == Derivation::Element;
-                if matches!(regex, Regex::One(_)) && subject.taints.iter().all(is_element) {
+                if matches!(regex, Regex::One(_)) && subject.taints.iter().all(may_be_character) {
                     proof.if_true = facts(Safety::doubting(inside.doubted));
                 }
                 if op == Op::MatchesPart {
@@ -315,4 +315,13 @@ fn without_delimiters(text: &str) -> (&str, &str) {
     closing
         .and_then(|closing| characters.as_str().rsplit_once(closing))
         .unwrap_or((text, ""))
+}
+
+/// An element of input of unknown shape may be one. A piece between separators is longer.
+fn may_be_character(taint: &Taint<'_>) -> bool {
+    let origin = &taint.origin;
+    let by_character = Derivation::Through(Symbol::new(strings::INTO_CHARACTERS));
+    let list = origin.parent.as_deref();
+    origin.step == Derivation::Element
+        && list.is_none_or(|list| !is_split(list) || list.step == by_character)
 }

@@ -9,6 +9,8 @@ use super::value::{Data, HOLE, Kind, MOST_CONSTANTS, Value};
 use crate::analysis::ir::{Literal, Symbol};
 use crate::analysis::project::Site;
 
+/// The step that `split("")` takes.
+pub const INTO_CHARACTERS: &str = "split_characters";
 /// Longer text keeps its start, which tells what it is, and its end, which is the next part's context.
 const MOST_TEXT: usize = 1000;
 
@@ -126,10 +128,14 @@ pub fn mapped<'a>(value: &Value<'a>, change: impl Fn(&str) -> String) -> Value<'
 
 /// A part of the string that cannot be worked out.
 fn part<'a>(value: &Value<'a>, call: &Call<'a>) -> Data<'a> {
+    part_named(value, call.name, call)
+}
+
+fn part_named<'a>(value: &Value<'a>, step: Symbol, call: &Call<'a>) -> Data<'a> {
     let taints = value
         .taints
         .iter()
-        .map(|taint| taint.derive(Derivation::Through(call.name), call.detail(), call.site));
+        .map(|taint| taint.derive(Derivation::Through(step), call.detail(), call.site));
     let taints = taints
         .chain(value.children().flat_map(Value::deep_taints))
         .collect();
@@ -197,10 +203,14 @@ pub fn split<'a>(value: &Value<'a>, args: &[Value<'a>], call: &Call<'a>) -> Valu
     if let Some((text, separator)) = value.as_str().zip(separator) {
         return Value::list(text.split(separator).map(Value::string));
     }
+    let step = match args {
+        [separator] if separator.as_str() == Some("") => Symbol::new(INTO_CHARACTERS),
+        _ => call.name,
+    };
     let mut list = Data {
         kind: Kind::List,
         text: None,
-        ..part(value, call)
+        ..part_named(value, step, call)
     };
     for taint in &mut list.taints {
         taint.make_text();
