@@ -80,6 +80,18 @@ impl ChangedFile {
         self.hunks.iter().map(size).sum()
     }
 
+    /// The head's lines that the change added, each with its number.
+    pub fn added_lines(&self) -> impl Iterator<Item = (u32, &str)> {
+        let numbers = self.hunks.iter().flat_map(|hunk| hunk.added.clone());
+        numbers.filter_map(|number| Some((number, self.head.as_ref()?.line(number))))
+    }
+
+    /// The base's lines that the change removed, each with its number.
+    pub fn removed_lines(&self) -> impl Iterator<Item = (u32, &str)> {
+        let numbers = self.hunks.iter().flat_map(|hunk| hunk.removed.clone());
+        numbers.filter_map(|number| Some((number, self.base.as_ref()?.line(number))))
+    }
+
     /// Whether the change added any of these head lines.
     pub fn adds(&self, lines: RangeInclusive<u32>) -> bool {
         self.touches(lines, |hunk| &hunk.added)

@@ -4,8 +4,10 @@ use std::rc::Rc;
 
 use super::code;
 use crate::analysis::index::{Site, Unit};
+use crate::analysis::limits::Limit;
 use crate::analysis::specs::{Guess, ProtectionKind};
-use crate::syntax::ir::{Expr, ExprId, Literal, Part, Stmt, Symbol};
+use crate::syntax::ir::{Expr, ExprId, Literal, Part, Stmt, Symbol, symbol};
+use crate::words::quoted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Kind {
@@ -62,6 +64,12 @@ pub enum Barrier {
     Wrapper,
 }
 
+impl Barrier {
+    pub fn refuses(self) -> bool {
+        matches!(self, Self::Refusal | Self::Halt)
+    }
+}
+
 #[derive(Clone)]
 pub struct Check<'a> {
     pub kind: Kind,
@@ -104,6 +112,16 @@ impl<'a> Check<'a> {
         }
     }
 
+    /// That the request is no GET, by a test or by the route's own method.
+    pub fn of_method(site: Site<'a>) -> Self {
+        Self::new(Kind::Post, site, symbol!("method"))
+    }
+
+    /// Its own name, and those of the checks in its code.
+    pub fn names(&self) -> impl Iterator<Item = Symbol> {
+        self.inner.iter().copied().chain([self.name])
+    }
+
     /// Whether they are one check, though one of them may have moved into a helper.
     pub fn is_like(&self, other: &Check<'_>) -> bool {
         self.name == other.name
@@ -115,6 +133,15 @@ impl<'a> Check<'a> {
         self.site == other.site && self.kind == other.kind && self.name == other.name
     }
 
+    pub fn is_in(&self, checks: &[Check<'a>]) -> bool {
+        checks.iter().any(|other| other.is_same(self))
+    }
+
+    /// Middleware that could not be read, and is named like a guard.
+    pub fn may_guard(&self) -> bool {
+        self.kind == Kind::Unknown && Guess::GuardingWrapper.fits(&self.name)
+    }
+
     pub fn is_wrapper(&self) -> bool {
         self.barrier == Barrier::Wrapper
     }
@@ -122,7 +149,7 @@ impl<'a> Check<'a> {
     /// For a message about one of these files. A model reads messages, and may not see other files.
     pub fn quoted_in(&self, paths: &[&str]) -> String {
         match paths.contains(&&*self.site.unit.path) {
-            true => crate::words::quoted(&self.text()),
+            true => quoted(&self.text()),
             false => format!("{} in another file", self.kind.description()),
         }
     }
@@ -135,9 +162,7 @@ impl<'a> Check<'a> {
 /// Adds the checks that `list` lacks.
 pub fn merge<'a>(list: &mut Vec<Check<'a>>, more: impl IntoIterator<Item = Check<'a>>) {
     for check in more {
-        if !list.iter().any(|own| own.is_same(&check))
-            && crate::analysis::limits::Limit::Checks.has_room(list.len())
-        {
+        if !check.is_in(list) && Limit::Checks.has_room(list.len()) {
             list.push(check);
         }
     }

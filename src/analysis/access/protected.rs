@@ -1,18 +1,19 @@
 //! All that stands before a handler: its routes, their routers, the path rules and its own guards.
 
+use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
+
 use super::body::Body;
 use super::check::{self, Check, Kind};
-use super::code;
-use super::guards;
 use super::reader::{Reader, Role};
 use super::resolve::{self, Class, Function, Target};
 use super::routes::{self, ANY_METHOD, Handler, Route};
+use super::{code, guards};
 use crate::analysis::index::{Definition, Site, Unit};
 use crate::analysis::limits::Limit;
-use crate::syntax::ir::{Expr, Symbol, symbol};
+use crate::syntax::ir::{Expr, ExprId, Symbol};
 use crate::words::{has_word, words};
-use rustc_hash::FxHashSet;
-use std::rc::Rc;
 
 /// What stands before a subject, and what its code does.
 #[derive(Clone, Default)]
@@ -54,6 +55,22 @@ impl<'a> Protected<'a> {
         all
     }
 
+    /// The strongest check that is known to be about the caller.
+    pub fn strongest(&self) -> Option<&Check<'a>> {
+        let checks = self.guards.iter().chain(&self.body.checks);
+        checks
+            .filter(|check| check.kind.is_about_caller() && check.is_sure)
+            .max_by_key(|check| (check.kind, check.is_wrapper()))
+    }
+
+    /// The expressions of its function, each with its file.
+    pub fn exprs(&self) -> impl Iterator<Item = (&'a Unit, ExprId)> + use<'a> {
+        self.function.into_iter().flat_map(|(unit, id)| {
+            unit.exprs_within(unit.module[id].span)
+                .map(move |expr| (unit, expr))
+        })
+    }
+
     pub fn has(&self, kind: Kind) -> bool {
         self.guards
             .iter()
@@ -78,7 +95,7 @@ pub fn handler_of<'a>(reader: &Reader<'a>, unit: &'a Unit, route: &Route) -> Opt
             resolver.member(Target::Class((home, id)), action)
         }
         Handler::Given(expr) => {
-            let expr = routes::innermost(unit, expr).0;
+            let expr = routes::unwrap_handler(unit, expr).0;
             let by_name = || {
                 resolver
                     .only_function_named(unit, code::name(&unit.module, expr))
@@ -89,7 +106,7 @@ pub fn handler_of<'a>(reader: &Reader<'a>, unit: &'a Unit, route: &Route) -> Opt
     };
     match target? {
         // `var handler = withUser(func(…) {…})`
-        Target::Value(home, value) => match home.module[routes::innermost(home, value).0] {
+        Target::Value(home, value) => match home.module[routes::unwrap_handler(home, value).0] {
             Expr::Lambda(id) => Some(Target::Function((home, id))),
             Expr::Call { callee, .. } => resolver.callee(home, callee).map(Target::Function),
             _ => None,
@@ -114,7 +131,7 @@ pub fn of_route<'a>(
     let mut path = own_path.clone();
     if reach == Reach::Project {
         let above = reader.above(unit, &route.router, 0).unwrap_or_default();
-        path = routes::joined(&above.prefix, &path);
+        path = routes::join_paths(&above.prefix, &path);
         checks = routes::applying(
             reader,
             &reader.path_rules(unit),
@@ -138,14 +155,10 @@ pub fn of_route<'a>(
         check::merge(&mut checks, guards::of_expr(reader, unit, expr, 0));
     }
     if !route.answers_get() {
-        checks.push(Check::new(
-            Kind::Post,
-            Site {
-                unit,
-                span: route.span,
-            },
-            symbol!("method"),
-        ));
+        checks.push(Check::of_method(Site {
+            unit,
+            span: route.span,
+        }));
     }
     let mut protected = Protected {
         path,
@@ -157,7 +170,7 @@ pub fn of_route<'a>(
             protected.function = Some(function);
             reader.guards(function).to_vec()
         }
-        Some(Target::Class(class)) => super::guards::class::of_class(reader, class, None, 0),
+        Some(Target::Class(class)) => guards::of_class(reader, class, None, 0),
         _ => Vec::new(),
     };
     // A decorator above the route's wraps the function after the route has taken it.
@@ -173,7 +186,7 @@ pub fn of_route<'a>(
     }
     check::merge(&mut checks, own);
     Protected {
-        guards: guards::opened(checks),
+        guards: guards::without_lifted(checks),
         ..protected
     }
 }
@@ -194,7 +207,7 @@ pub fn is_above_route(check: &Check<'_>, unit: &Unit, route: &Route) -> bool {
         })
 }
 
-/// The same for a handler whose routes are not known: the rules that apply everywhere.
+/// The guards of a handler whose routes are not known: its own, and the rules that apply everywhere.
 pub fn with_defaults<'a>(
     reader: &Reader<'a>,
     unit: &'a Unit,
@@ -208,7 +221,7 @@ pub fn with_defaults<'a>(
     let is_view = takes_defaults(reader, handler, &own);
     let mut checks = routes::applying(reader, &reader.path_rules(unit), ANY_METHOD, "/*", is_view);
     checks.extend(own);
-    guards::opened(checks)
+    guards::without_lifted(checks)
 }
 
 /// Whether it is a view of the Django REST framework with no permissions of its own.
@@ -274,7 +287,9 @@ pub fn routes_to<'a>(reader: &Reader<'a>, (unit, id): Function<'a>) -> Vec<(&'a 
             let named = match route.handler {
                 Handler::Declared(_) => return false,
                 Handler::Action(_, action) => action,
-                Handler::Given(expr) => code::name(&home.module, routes::innermost(home, expr).0),
+                Handler::Given(expr) => {
+                    code::name(&home.module, routes::unwrap_handler(home, expr).0)
+                }
             };
             (named == name || Some(named) == class_name)
                 && match handler_of(reader, home, route) {

@@ -5,15 +5,13 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::body::Body;
-use super::body::paths;
+use super::body::{self, Body};
 use super::check::Check;
 use super::code::{self, Link};
 use super::guards;
 use super::outline::Outline;
 use super::resolve::{Function, Resolver};
-use super::routes;
-use super::routes::PathRule;
+use super::routes::{self, PathRule};
 use crate::analysis::index::{Side, Unit, root_name};
 use crate::analysis::limits::Limit;
 use crate::analysis::specs::Guess;
@@ -39,10 +37,10 @@ pub struct Reader<'a> {
     guards: Memo<(u32, FuncId), Rc<[Check<'a>]>>,
     caller_fields: Memo<(&'static str, Symbol), bool>,
     rules: Memo<(&'static str, String), Rules<'a>>,
-    mounts: Memo<(u32, Symbol, Option<FuncId>), Option<routes::Above<'a>>>,
+    mounts: Memo<(u32, Symbol, Option<FuncId>), Option<routes::Mounting<'a>>>,
 }
 
-fn remembered<Key: Eq + std::hash::Hash, Value: Clone>(
+fn memoized<Key: Eq + std::hash::Hash, Value: Clone>(
     memo: &Memo<Key, Value>,
     key: Key,
     make: impl FnOnce() -> Value,
@@ -74,7 +72,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn outline(&self, unit: &'a Unit) -> Rc<Outline> {
-        remembered(&self.outlines, unit.id, || Rc::new(Outline::of(unit)))
+        memoized(&self.outlines, unit.id, || Rc::new(Outline::of(unit)))
     }
 
     /// A function, or the file's top level.
@@ -95,13 +93,13 @@ impl<'a> Reader<'a> {
         role: Role,
         depth: usize,
     ) -> Rc<Body<'a>> {
-        remembered(&self.bodies, (unit.id, id, role, depth), || {
-            Rc::new(paths::read(self, unit, id, role, depth))
+        memoized(&self.bodies, (unit.id, id, role, depth), || {
+            Rc::new(body::read(self, unit, id, role, depth))
         })
     }
 
     pub fn guards(&self, (unit, id): Function<'a>) -> Rc<[Check<'a>]> {
-        remembered(&self.guards, (unit.id, id), || {
+        memoized(&self.guards, (unit.id, id), || {
             guards::of_function(self, (unit, id)).into()
         })
     }
@@ -112,7 +110,7 @@ impl<'a> Reader<'a> {
             unit.language.name,
             crate::syntax::folder_of(&unit.path).to_owned(),
         );
-        remembered(&self.rules, key, || routes::rules_around(self, unit).into())
+        memoized(&self.rules, key, || routes::rules_around(self, unit).into())
     }
 
     /// What other files put above a router.
@@ -121,10 +119,10 @@ impl<'a> Reader<'a> {
         unit: &'a Unit,
         router: &routes::Router,
         depth: usize,
-    ) -> Option<routes::Above<'a>> {
+    ) -> Option<routes::Mounting<'a>> {
         let find = || routes::above(self, unit, router, depth);
         match depth {
-            0 => remembered(&self.mounts, (unit.id, router.name, router.function), find),
+            0 => memoized(&self.mounts, (unit.id, router.name, router.function), find),
             _ => find(),
         }
     }
@@ -157,7 +155,7 @@ impl<'a> Reader<'a> {
         {
             return false;
         }
-        remembered(&self.caller_fields, (unit.language.name, field), || {
+        memoized(&self.caller_fields, (unit.language.name, field), || {
             let paths = self
                 .side
                 .index()

@@ -10,7 +10,7 @@ use super::resolve::Target;
 use super::routes::{ANY_METHOD, Handler, Route};
 use crate::analysis::index::{Site, Unit};
 use crate::analysis::specs::Guess;
-use crate::syntax::ir::{Expr, FuncId, FunctionKind, Span, symbol};
+use crate::syntax::ir::{ClassId, Expr, FuncId, FunctionKind, Span, symbol};
 
 #[derive(Clone)]
 pub struct Subject<'a> {
@@ -27,7 +27,7 @@ pub enum Form {
     /// A route to a whole router.
     Mount(Route),
     Function(FuncId),
-    Class(crate::syntax::ir::ClassId),
+    Class(ClassId),
     TopLevel,
 }
 
@@ -147,6 +147,11 @@ impl<'a> Subject<'a> {
         }
     }
 
+    /// Its name without its class's.
+    pub fn short_name(&self) -> &str {
+        self.name.rsplit('.').next().unwrap_or_default()
+    }
+
     pub fn route(&self) -> Option<&Route> {
         match &self.form {
             Form::Route(route) | Form::Mount(route) => Some(route),
@@ -177,7 +182,7 @@ impl<'a> Subject<'a> {
             }
             Form::Mount(route) => of_route(reader, unit, route, None, reach),
             Form::Class(id) => {
-                let own = super::guards::class::of_class(reader, (unit, *id), None, 0);
+                let own = guards::of_class(reader, (unit, *id), None, 0);
                 Protected {
                     guards: with_defaults(
                         reader,

@@ -3,14 +3,16 @@
 //! The file is run again with the line's function watched, and so are the files that call that
 //! function or render that template. What the rules made of each flow is then put into words.
 
-mod teaching;
+mod flows;
+mod limits;
+mod suggestion;
 mod uses;
 
-use crate::analysis::access;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use super::diff::{flows_of, plan_for_product};
+use super::access;
+use super::diff::{flows_of, open_runs, plan_for_product};
 use super::domain::events::Watched;
 use super::entries::reach::{self, Caller};
 use super::entries::role;
@@ -42,7 +44,7 @@ struct Seen<'a> {
     defects: Vec<Defect<'a>>,
     /// Of the runs as a whole.
     limits: Hits,
-    troubles: BTreeSet<String>,
+    unread: BTreeSet<String>,
 }
 
 /// The explanation as it is being written.
@@ -133,12 +135,14 @@ pub fn explain<'a>(project: &'a Project<'a>, question: &Question<'_>) -> String 
             unit.module[id].span
         });
     let (seen, limits) = Hits::during(|| watch(side, Site { unit, span }, &callers));
-    uses::describe(&mut page, &Seen { limits, ..seen });
+    let seen = Seen { limits, ..seen };
+    uses::describe(&mut page, &seen);
+    limits::describe(&mut page, &seen);
 
     let handler = named.filter(|&id| Evaluator::new(side, unit).is_entry_point(unit, id));
     show_access(
         &mut page,
-        access::account(
+        access::checks_at(
             side,
             unit,
             question.line,
@@ -150,26 +154,7 @@ pub fn explain<'a>(project: &'a Project<'a>, question: &Question<'_>) -> String 
         list_callers(&mut page, "Callers, by name", direct);
     }
     if question.shows_entry_points {
-        let mut evaluator = Evaluator::new(side, unit);
-        let own = around
-            .iter()
-            .find(|&&id| evaluator.is_entry_point(unit, id))
-            .map(|&id| Caller {
-                site: Site {
-                    unit,
-                    span: unit.module[id].span,
-                }
-                .first_line(),
-                function: Some(id),
-                distance: 0,
-                is_entry_point: true,
-            });
-        let others = callers.iter().filter(|caller| caller.is_entry_point);
-        list_callers(
-            &mut page,
-            "Entry points that may reach it",
-            own.iter().chain(others),
-        );
+        show_entry_points(&mut page, side, unit, &around, &callers);
     }
     if question.shows_ir {
         show_ir(&mut page, unit, around.last().copied());
@@ -177,17 +162,47 @@ pub fn explain<'a>(project: &'a Project<'a>, question: &Question<'_>) -> String 
     page.text
 }
 
-fn show_access(page: &mut Page<'_>, account: Option<access::Account<'_>>) {
-    let Some(account) = account else { return };
-    let name = quoted(&account.name);
-    page.heading(match account.checks.is_empty() {
+/// `around` are the functions that the line is in.
+fn show_entry_points<'a>(
+    page: &mut Page<'_>,
+    side: Side<'a>,
+    unit: &'a Unit,
+    around: &[FuncId],
+    callers: &[Caller<'a>],
+) {
+    let mut evaluator = Evaluator::new(side, unit);
+    let own = around
+        .iter()
+        .find(|&&id| evaluator.is_entry_point(unit, id))
+        .map(|&id| Caller {
+            site: Site {
+                unit,
+                span: unit.module[id].span,
+            }
+            .first_line(),
+            function: Some(id),
+            distance: 0,
+            is_entry_point: true,
+        });
+    let others = callers.iter().filter(|caller| caller.is_entry_point);
+    list_callers(
+        page,
+        "Entry points that may reach it",
+        own.iter().chain(others),
+    );
+}
+
+fn show_access(page: &mut Page<'_>, found: Option<access::LineChecks<'_>>) {
+    let Some(found) = found else { return };
+    let name = quoted(&found.name);
+    page.heading(match found.checks.is_empty() {
         true => format!("No check was seen before this line of {name}."),
         false => format!("Before this line of {name}:"),
     });
-    for (site, kind) in account.checks {
+    for (site, kind) in found.checks {
         page.line(1, format!("{kind}: {}", page.code_at(site)));
     }
-    for site in account.scopes {
+    for site in found.scopes {
         page.line(1, format!("its query is narrowed by {}", page.code(site)));
     }
 }
@@ -203,7 +218,7 @@ fn watch<'a>(side: Side<'a>, watched: Site<'a>, callers: &[Caller<'a>]) -> Seen<
     }
     let function = watched.unit.function_at(watched.span);
     let outermost = std::iter::successors(function, |&id| watched.unit.module[id].parent).last();
-    let (flows, defects) = crate::analysis::diff::open_runs(side, watched.unit, &[outermost]);
+    let (flows, defects) = open_runs(side, watched.unit, &[outermost]);
     let flows = flows
         .into_iter()
         .filter(|flow| flow.shape.is_some() || flow.taint.protection.is_some());
@@ -233,13 +248,13 @@ fn watch<'a>(side: Side<'a>, watched: Site<'a>, callers: &[Caller<'a>]) -> Seen<
         let harmless = events.uses.iter().flat_map(rules::judge_use);
         flows.extend(harmless.filter(|flow| flow.verdict == rules::Verdict::Harmless));
         seen.flows.extend(flows);
-        seen.troubles.extend(
+        seen.unread.extend(
             events
                 .stopped
                 .iter()
                 .map(|cause| format!("{}: {cause}", root.path)),
         );
-        seen.troubles.extend(
+        seen.unread.extend(
             events
                 .unread
                 .iter()

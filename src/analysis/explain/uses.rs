@@ -1,21 +1,18 @@
 //! The part of an explanation about dangerous uses: each one's row, its input and its verdict.
 
-use crate::syntax::ir::Symbol;
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::teaching::{Lesson, row_for};
-use super::{Page, Seen, location};
+use super::suggestion::{RowKind, suggest};
+use super::{Page, Seen, flows, location};
 use crate::analysis::domain::call::Argument;
-use crate::analysis::domain::doubt::Doubt;
 use crate::analysis::domain::events::{Callee, Watched};
-use crate::analysis::domain::taint::Note;
 use crate::analysis::domain::value::Kind;
 use crate::analysis::index::{Site, leading_to};
-use crate::analysis::rules::{Flow, FlowRule, Verdict};
-use crate::analysis::specs::{Class, PathId, Sink, SourceKind};
-use crate::syntax::ir::{Expr, ExprId};
+use crate::analysis::rules::{Flow, Verdict};
+use crate::analysis::specs::{Class, PathId, Sink};
+use crate::syntax::ir::{Expr, ExprId, Symbol};
 use crate::words::quoted;
 
 /// One row at one call, over all the runs that came to it.
@@ -27,7 +24,7 @@ struct Use<'s, 'a> {
     operands: Vec<&'s Argument<'a>>,
 }
 
-/// One call, likewise.
+/// One call, over all the runs that came to it.
 struct Called<'a> {
     site: Site<'a>,
     callee: Callee<'a>,
@@ -37,93 +34,73 @@ struct Called<'a> {
 
 pub(super) fn describe(page: &mut Page<'_>, seen: &Seen<'_>) {
     let (uses, calls) = (uses_on_line(page, seen), calls(seen));
-    let mut flows: Vec<_> = seen.flows.iter().collect();
-    flows.sort_by_key(|flow| {
-        (
-            flow.verdict,
-            flow.taint.origin.kind,
-            location(flow.taint.origin.source),
-        )
-    });
-    let mut shown = FxHashSet::default();
-    flows.retain(|flow| {
-        let source = flow.taint.origin.source;
-        shown.insert((
-            location(flow.sink),
-            flow.sink.span,
-            flow.class,
-            location(source),
-            source.span,
-            flow.verdict,
-        ))
-    });
-
+    let mut flows = flows::distinct(seen);
+    let start = page.text.len();
     for used in &uses {
-        let rules: Vec<_> = used.row.class.iter().map(Class::rule).collect();
-        let library = used.site.unit.library;
-        page.heading(format!(
-            "Dangerous use ({}): {}",
-            rules.join(", "),
-            page.code(used.site)
-        ));
-        let row = library.place_of(used.row).unwrap_or_default();
-        page.line(
-            1,
-            format!(
-                "Spec row: [[sink]] at {}, in {row}",
-                quoted(&library.path_of(used.path))
-            ),
-        );
-        let is_its = |flow: &mut &Flow<'_>| {
+        let ends_here = |flow: &mut &Flow<'_>| {
             flow.sink.span == used.site.span
                 && page.is_asked(flow.sink)
                 && used.row.class.has(flow.class)
         };
-        let own: Vec<_> = flows.extract_if(.., is_its).collect();
-        own.iter().for_each(|flow| describe_flow(page, flow));
-        if !used.applies {
-            page.line(1, "The row's `when` or `unless` rules this call out.");
-        } else if own.is_empty() {
-            describe_operands(page, used, &calls);
-        }
+        let own: Vec<_> = flows.extract_if(.., ends_here).collect();
+        describe_use(page, used, &own, &calls);
     }
-    let mut is_silent = uses.is_empty();
     for flow in flows {
-        let steps = flow.taint.trace.steps();
-        let mut sites = steps
-            .iter()
-            .map(|(site, _)| *site)
-            .chain(flow.taint.protection)
-            .chain([flow.sink]);
-        if sites.any(|site| page.is_asked(site.first_line())) {
-            page.heading(format!(
-                "On the way to a dangerous use ({}): {}",
-                flow.class.rule(),
-                page.code_at(flow.sink)
-            ));
-            describe_flow(page, flow);
-            is_silent = false;
-        }
+        describe_if_passing(page, flow);
     }
+    describe_settings(page, seen);
+    if page.text.len() == start {
+        describe_calls(page, &calls);
+    }
+}
+
+fn describe_use(
+    page: &mut Page<'_>,
+    used: &Use<'_, '_>,
+    flows: &[&Flow<'_>],
+    calls: &BTreeMap<u32, Called<'_>>,
+) {
+    let rules = Vec::from_iter(used.row.class.iter().map(Class::rule)).join(", ");
+    page.heading(format!("Dangerous use ({rules}): {}", page.code(used.site)));
+    let library = used.site.unit.library;
+    let path = quoted(&library.path_of(used.path));
+    let file = library.place_of(used.row).unwrap_or_default();
+    page.line(1, format!("Spec row: [[sink]] at {path}, in {file}"));
+    flows.iter().for_each(|flow| flows::describe(page, flow));
+    if !used.applies {
+        page.line(1, "The row's `when` or `unless` rules this call out.");
+    } else if flows.is_empty() {
+        describe_operands(page, used, calls);
+    }
+}
+
+/// Describes a flow that goes through the line on its way to a use elsewhere.
+fn describe_if_passing(page: &mut Page<'_>, flow: &Flow<'_>) {
+    let steps = flow.taint.trace.steps();
+    let mut sites = steps
+        .iter()
+        .map(|(site, _)| *site)
+        .chain(flow.taint.protection)
+        .chain([flow.sink]);
+    if sites.any(|site| page.is_asked(site.first_line())) {
+        let (rule, sink) = (flow.class.rule(), page.code_at(flow.sink));
+        page.heading(format!("On the way to a dangerous use ({rule}): {sink}"));
+        flows::describe(page, flow);
+    }
+}
+
+fn describe_settings(page: &mut Page<'_>, seen: &Seen<'_>) {
     let mut rules = FxHashSet::default();
     for defect in &seen.defects {
         if page.is_asked(defect.site) && rules.insert(defect.rule) {
-            page.heading(format!(
-                "Dangerous setting ({}): {}",
-                defect.rule,
-                page.code(defect.site)
-            ));
+            let code = page.code(defect.site);
+            page.heading(format!("Dangerous setting ({}): {code}", defect.rule));
             page.line(1, &defect.message);
             if let Verdict::Doubtful(doubt) = defect.verdict {
                 page.line(1, format!("Only a lead: {}.", doubt.reason()));
             }
-            is_silent = false;
         }
     }
-    if is_silent {
-        describe_calls(page, &calls);
-    }
-    describe_limits(page, seen);
 }
 
 fn uses_on_line<'s, 'a>(page: &Page<'_>, seen: &'s Seen<'a>) -> Vec<Use<'s, 'a>> {
@@ -194,96 +171,30 @@ fn calls<'a>(seen: &Seen<'a>) -> BTreeMap<u32, Called<'a>> {
     calls
 }
 
-fn describe_flow(page: &mut Page<'_>, flow: &Flow<'_>) {
-    let (taint, steps) = (&flow.taint, flow.taint.trace.steps());
-    let source = page.code_at(steps.first().map_or(taint.origin.source, |(site, _)| *site));
-    page.line(
-        1,
-        match taint.origin.kind {
-            SourceKind::Remote => format!("Input from {source}"),
-            SourceKind::Api => format!("The parameter {source}"),
-            SourceKind::Unseen => format!("A value from unseen code, {source}"),
-            SourceKind::Stored => format!("Stored data from {source}"),
-            SourceKind::Error => format!("An error from {source}"),
-        },
-    );
-    for (site, note) in steps.iter().filter(|(_, note)| *note != Note::Source) {
-        page.line(2, format!("{}: {}", location(*site), note.describe(*site)));
-    }
-    let destination = FlowRule::of(flow.class).destination;
-    match (flow.verdict, taint.protection) {
-        (Verdict::Likely, _) => page.line(2, match flow.shape {
-            Some(shape) => format!("It {shape}. That is a question, unless every caller is shown to pass a safe value."),
-            None => format!("A question. It depends on: {}", flow.depends_on.as_deref().unwrap_or_default()),
-        }),
-        (Verdict::Flaw, _) => page.line(
-            2,
-            format!("A flaw: it reaches {destination}, and nothing shows it safe."),
-        ),
-        (Verdict::Harmless, Some(check)) => page.line(
-            2,
-            format!("Stopped by the check or sanitizer {}.", page.code_at(check)),
-        ),
-        (Verdict::Harmless, None) => page.line(
-            2,
-            "Harmless: its kind, or the text before it, rules this flaw out.",
-        ),
-        (Verdict::Latent, _) => page.line(
-            2,
-            "It would be a flaw if a request filled it, and none is known to.",
-        ),
-        (Verdict::Doubtful(doubt), _) => {
-            page.line(2, format!("Only a lead: {}.", doubt.reason()));
-            let Some((_, site)) = taint.doubt.filter(|(own, _)| *own == doubt) else {
-                return;
-            };
-            page.line(2, format!("That is {}.", page.code_at(site)));
-            if matches!(
-                doubt,
-                Doubt::UnknownCall | Doubt::NamedLikeSanitizer | Doubt::NamedLikeValidator
-            ) {
-                teach(
-                    page,
-                    2,
-                    site,
-                    "If it hands its input on",
-                    Lesson::Propagator,
-                );
-                let protects = match doubt {
-                    Doubt::NamedLikeValidator => Lesson::Guard(flow.class),
-                    _ => Lesson::Sanitizer(flow.class),
-                };
-                teach(page, 2, site, "If it makes its input safe", protects);
-            }
-        }
-    }
-}
-
 /// For a use that no input reaches: what its operands are made of instead.
 fn describe_operands(page: &mut Page<'_>, used: &Use<'_, '_>, calls: &BTreeMap<u32, Called<'_>>) {
-    let (unit, operands) = (used.site.unit, &used.operands);
-    if operands.iter().any(|operand| operand.value.is_tainted()) {
-        return page.line(
+    let values = || used.operands.iter().map(|operand| &operand.value);
+    if values().any(|value| value.is_tainted()) {
+        page.line(
             1,
             "Input is in its operand, but not in a part that this use acts on.",
         );
-    }
-    if operands
-        .iter()
-        .all(|operand| !operand.value.constants.is_empty())
-    {
-        return page.line(1, "No input reaches it: its operand is a constant.");
-    }
-    if operands
-        .iter()
-        .all(|operand| matches!(operand.value.kind, Kind::Number | Kind::Boolean))
-    {
-        return page.line(
+    } else if values().all(|value| !value.constants.is_empty()) {
+        page.line(1, "No input reaches it: its operand is a constant.");
+    } else if values().all(|value| matches!(value.kind, Kind::Number | Kind::Boolean)) {
+        page.line(
             1,
             "No input reaches it: its operand is a number or a truth value.",
         );
+    } else {
+        page.line(1, "No input is known to reach it.");
+        describe_origins(page, used, calls);
     }
-    page.line(1, "No input is known to reach it.");
+}
+
+/// The parameters and calls that the operands come from.
+fn describe_origins(page: &mut Page<'_>, used: &Use<'_, '_>, calls: &BTreeMap<u32, Called<'_>>) {
+    let (unit, operands) = (used.site.unit, &used.operands);
     let (module, inner) = (&unit.module, unit.function_at(used.site.span));
     let around: Vec<_> = std::iter::successors(inner, |&id| module[id].parent).collect();
     let body = inner.map_or(&module.body[..], |id| {
@@ -324,16 +235,10 @@ fn describe_operands(page: &mut Page<'_>, used: &Use<'_, '_>, calls: &BTreeMap<u
                 };
                 page.line(
                     2,
-                    format!("{} {}{result}", page.code_at(call.site), who_answers(call)),
+                    format!("{} {}{result}", page.code_at(call.site), callee_of(call)),
                 );
                 if matches!(call.callee, Callee::Unknown) && !call.is_given_input {
-                    teach(
-                        page,
-                        3,
-                        call.site,
-                        "If it returns a request's input",
-                        Lesson::Source,
-                    );
+                    suggest(page, 3, call.site, RowKind::Source);
                 }
             }
             _ => {}
@@ -352,22 +257,16 @@ fn describe_calls(page: &mut Page<'_>, calls: &BTreeMap<u32, Called<'_>>) {
             };
             page.line(
                 1,
-                format!("{} {}{given}", page.code(call.site), who_answers(call)),
+                format!("{} {}{given}", page.code(call.site), callee_of(call)),
             );
             if matches!(call.callee, Callee::Unknown) {
-                teach(
-                    page,
-                    2,
-                    call.site,
-                    "If it is dangerous, name its class in",
-                    Lesson::Sink,
-                );
+                suggest(page, 2, call.site, RowKind::Sink);
             }
         }
     }
 }
 
-fn who_answers(call: &Called<'_>) -> String {
+fn callee_of(call: &Called<'_>) -> String {
     match call.callee {
         Callee::Project(site) => format!("is the project's own, at {}.", location(site)),
         Callee::Library(id) => format!(
@@ -375,56 +274,5 @@ fn who_answers(call: &Called<'_>) -> String {
             quoted(&call.site.unit.library.path_of(id))
         ),
         Callee::Unknown => "is in no spec, and its code was not found.".to_owned(),
-    }
-}
-
-fn teach(page: &mut Page<'_>, depth: usize, call: Site<'_>, condition: &str, lesson: Lesson) {
-    if let Some(row) = row_for(call, lesson) {
-        let lead = match lesson {
-            Lesson::Sink => format!("{condition} a spec row:"),
-            _ => format!("{condition}, this spec row says so:"),
-        };
-        page.line(depth, lead);
-        page.line(depth + 1, row);
-    }
-}
-
-fn describe_limits(page: &mut Page<'_>, seen: &Seen<'_>) {
-    let mut near = BTreeMap::new();
-    for (site, watched) in &seen.watched {
-        if let Watched::Limits(hits) = watched {
-            hits.iter()
-                .for_each(|limit| _ = near.entry(limit).or_insert(*site));
-        }
-    }
-    let elsewhere = seen.limits.iter().filter(|limit| !near.contains_key(limit));
-    let elsewhere: Vec<_> = elsewhere.map(|limit| limit.name()).collect();
-    if !near.is_empty() || !elsewhere.is_empty() {
-        page.heading("Limits that made the analysis coarser:");
-    }
-    for (limit, site) in near {
-        let (name, max, place) = (limit.name(), limit.value(), location(site));
-        page.line(
-            1,
-            format!(
-                "{name} = {max}, below the call at {place}. {}.",
-                limit.description()
-            ),
-        );
-    }
-    if !elsewhere.is_empty() {
-        page.line(
-            1,
-            format!(
-                "Elsewhere in this file or its callers: {}.",
-                elsewhere.join(", ")
-            ),
-        );
-    }
-    if !seen.troubles.is_empty() {
-        page.heading("Code that could not be read:");
-        seen.troubles
-            .iter()
-            .for_each(|trouble| page.line(1, trouble));
     }
 }

@@ -1,16 +1,23 @@
 //! What a function's code does, and which checks have passed on the way to each of its operations.
 
-mod calls;
+mod call;
+mod conditions;
+mod exits;
+mod expressions;
 mod naming;
 mod operation;
-pub mod paths;
 mod sql;
 pub mod value;
+mod walk;
+
+pub use walk::read;
 
 use self::value::{Tie, Value};
 use super::check::{Check, Kind};
+use super::code;
 use crate::analysis::index::Site;
 use crate::syntax::ir::Symbol;
+use crate::words::quoted;
 
 #[derive(Default)]
 pub struct Body<'a> {
@@ -37,7 +44,7 @@ pub struct Operation<'a> {
     /// The model, table or service that it acts on.
     pub subject: Symbol,
     pub checks: Vec<Check<'a>>,
-    /// The given values that it is passed as they are.
+    /// The inputs that it is passed as they are.
     pub keys: Vec<Symbol>,
     /// They are separate operands, and not alternatives for one.
     pub joins_keys: bool,
@@ -62,12 +69,12 @@ pub struct Scope<'a> {
 /// A check that protects nothing, as it is written.
 #[derive(Clone)]
 pub struct Mistake<'a> {
-    pub slip: Slip,
+    pub kind: MistakeKind,
     pub check: Check<'a>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Slip {
+pub enum MistakeKind {
     NotAwaited,
     /// It answers true or false, and nothing looks.
     Ignored,
@@ -77,6 +84,50 @@ pub enum Slip {
     AboveRoute,
     /// It exempts paths by a search that the query can satisfy.
     Unanchored,
+}
+
+impl MistakeKind {
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::NotAwaited => {
+                "The check is not awaited. A promise is always true, so it refuses nobody."
+            }
+            Self::Ignored => {
+                "The check only answers true or false, and nothing looks at its answer."
+            }
+            Self::NoReturn => {
+                "A refusal is sent, but no return follows it, so the code after it still runs."
+            }
+            Self::AboveRoute => {
+                "The check's decorator stands above the route's, so the route runs the function without it."
+            }
+            Self::Unanchored => {
+                "The exemption is searched for anywhere in the address, so a query such as `?/public` satisfies it."
+            }
+        }
+    }
+}
+
+impl Scope<'_> {
+    pub fn is_of_caller(&self) -> bool {
+        self.tie >= Tie::Named
+    }
+}
+
+impl<'a> Operation<'a> {
+    /// Whether some part of it comes from the caller.
+    pub fn is_scoped(&self) -> bool {
+        self.scopes.iter().any(Scope::is_of_caller)
+    }
+
+    /// Whether they call the same function of the same model or service.
+    pub fn is_same_call(&self, other: &Operation<'a>) -> bool {
+        self.name == other.name && self.subject == other.subject
+    }
+
+    pub fn quoted(&self) -> String {
+        quoted(&code::brief(self.site.code()))
+    }
 }
 
 impl<'a> Body<'a> {

@@ -1,9 +1,9 @@
 //! A call as an operation: what it acts on, whether it writes, and what it is narrowed by.
 
-use super::calls::Call;
+use super::call::Call;
 use super::naming::demands;
-use super::paths::Walk;
 use super::value::{Tie, Value};
+use super::walk::Walk;
 use super::{Body, Operation, Scope};
 use crate::analysis::access::code::{self, Link};
 use crate::analysis::index::Unit;
@@ -60,7 +60,7 @@ pub fn of<'a>(
         && !has_word(&subject, "db repo* service store dao");
     let writes = Guess::Write.fits(name.trim_start_matches(['_', '#'])) && !is_setter
         || body.is_some_and(Body::writes);
-    let given = call.args.iter().filter(|arg| arg.is_given);
+    let given = call.args.iter().filter(|arg| arg.is_input);
     Some(Operation {
         site: call.site,
         name,

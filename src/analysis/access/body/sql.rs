@@ -68,7 +68,7 @@ pub fn operation<'a>(
             .keys
             .iter()
             .copied()
-            .filter(|_| value.is_given)
+            .filter(|_| value.is_input)
             .collect(),
         scopes: Vec::from_iter(scope),
         joins_keys: true,

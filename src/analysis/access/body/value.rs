@@ -28,18 +28,18 @@ pub struct Value<'a> {
     /// It is the request, or the session.
     pub is_request: bool,
     /// The client sent it, as it is. In a function that is no handler, its caller did.
-    pub is_given: bool,
+    pub is_input: bool,
     /// A call returned it.
     pub is_record: bool,
     /// That call was given the request.
     pub is_from_request: bool,
-    /// The names of the given values that it was made from.
+    /// The names of the inputs that it was made from.
     pub keys: Vec<Symbol>,
     /// The checks whose outcome it holds.
     pub checks: Vec<Check<'a>>,
     /// The function that returned it, and that call.
-    pub maker: Symbol,
-    pub made_at: Option<Site<'a>>,
+    pub returned_by: Symbol,
+    pub returned_at: Option<Site<'a>>,
 }
 
 impl<'a> Value<'a> {
@@ -58,9 +58,9 @@ impl<'a> Value<'a> {
     }
 
     /// Without a key, it is everything that the client sent.
-    pub fn given(key: Option<Symbol>) -> Self {
+    pub fn input(key: Option<Symbol>) -> Self {
         Self {
-            is_given: true,
+            is_input: true,
             keys: Vec::from_iter(key.map(key_name)),
             ..Self::default()
         }
@@ -71,7 +71,7 @@ impl<'a> Value<'a> {
         if is_caller(unit, &name) {
             Self::tied(Tie::Caller)
         } else if Guess::InputGlobal.fits(&name) {
-            Self::given(None)
+            Self::input(None)
         } else if Guess::RequestObject.fits(&name) {
             Self::request()
         } else if is_callers_name(unit, &name) {
@@ -90,13 +90,13 @@ impl<'a> Value<'a> {
         if is_caller(unit, name) || marks.any(|mark| Guess::CallerType.fits(mark)) {
             Self::tied(Tie::Caller)
         } else if name.starts_with('%') || Guess::InputField.fits(name) {
-            Self::given(None)
+            Self::input(None)
         } else if Guess::RequestObject.fits(name) {
             Self::request()
         } else if !is_handler && Guess::CallerName.fits(name) {
             Self::tied(Tie::Named)
         } else {
-            Self::given(Some(param.name))
+            Self::input(Some(param.name))
         }
     }
 
@@ -107,14 +107,14 @@ impl<'a> Value<'a> {
             ..Self::tied(tie)
         };
         // A typed parameter may be a context of the project's own: `data.user`.
-        if self.is_given
+        if self.is_input
             && self.keys.len() == 1
             && unit.traits().returns_errors
             && name.eq_ignore_ascii_case("user")
         {
             return Self::tied(Tie::Named);
         }
-        if self.is_given {
+        if self.is_input {
             let is_whole = self.keys.is_empty() && Guess::InputField.fits(&name);
             // A field of a form is a key of its own.
             return match self.keys.first() {
@@ -124,10 +124,10 @@ impl<'a> Value<'a> {
                         && Guess::RecordKey.fits(&name)
                         && !Guess::RecordKey.fits(form) =>
                 {
-                    Self::given(Some(Symbol::new(&format!("{form}_id"))))
+                    Self::input(Some(Symbol::new(&format!("{form}_id"))))
                 }
                 Some(_) if !Guess::RecordKey.fits(&name) => self.clone(),
-                _ => Self::given(Some(name)),
+                _ => Self::input(Some(name)),
             };
         }
         if is_caller(unit, &name) {
@@ -135,7 +135,7 @@ impl<'a> Value<'a> {
         }
         if self.is_request {
             return if Guess::InputField.fits(&name) {
-                Self::given(None)
+                Self::input(None)
             } else if Guess::CallerField.fits(&name) && !name.to_lowercase().contains("agent") {
                 Self::tied(Tie::Caller)
             } else if Guess::TenantField.fits(&name) {
@@ -149,7 +149,7 @@ impl<'a> Value<'a> {
         match self.tie {
             // `const { body } = await parseRequest(request)`
             _ if self.is_record && self.keys.is_empty() && is_among(&name, "body query params") => {
-                Self::given(None)
+                Self::input(None)
             }
             Tie::Caller | Tie::Named if Guess::TenantField.fits(&name) => tenant(self.tie),
             // `const { auth } = await parseRequest(request)`
@@ -180,12 +180,12 @@ impl<'a> Value<'a> {
             (self.tie, self.is_tenant) = (other.tie, other.is_tenant);
         }
         self.is_request |= other.is_request;
-        self.is_given |= other.is_given;
+        self.is_input |= other.is_input;
         self.is_record |= other.is_record;
         Limit::Checks.extend(&mut self.keys, &other.keys);
         check::merge(&mut self.checks, other.checks.iter().cloned());
-        if self.maker.is_empty() {
-            (self.maker, self.made_at) = (other.maker, other.made_at);
+        if self.returned_by.is_empty() {
+            (self.returned_by, self.returned_at) = (other.returned_by, other.returned_at);
         }
     }
 

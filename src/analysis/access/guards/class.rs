@@ -1,6 +1,6 @@
 //! The checks that a class puts before its handlers: decorators, bases, lists and filters.
 
-use super::{of_expr, of_target, opened};
+use super::{of_expr, of_target, without_lifted};
 use crate::analysis::access::check::{self, Barrier, Check, Kind};
 use crate::analysis::access::code::{self, Link};
 use crate::analysis::access::reader::Reader;
@@ -98,7 +98,7 @@ pub fn of_class<'a>(
             }),
         );
     }
-    opened(checks)
+    without_lifted(checks)
 }
 
 /// The calls in a class's body, and those that its constructor makes on itself.

@@ -1,17 +1,18 @@
 //! The checks that run before a function: its decorators, its parameters, its class's, and middleware.
 
-pub mod class;
+mod class;
 
-use self::class::of_class;
+pub use class::of_class;
+
 use super::check::{self, Check, Kind};
 use super::code::{self, Link};
 use super::reader::Reader;
 use super::resolve::{self, Function, Target};
 use super::routes;
-use crate::analysis::index::Unit;
+use crate::analysis::index::{Site, Unit};
 use crate::analysis::limits::Limit;
 use crate::analysis::specs::Guess;
-use crate::syntax::ir::{Expr, ExprId, FunctionKind, Literal, Symbol};
+use crate::syntax::ir::{Expr, ExprId, FuncId, FunctionKind, Literal, Param, Symbol};
 use crate::words::{has_word, is_among};
 
 /// The checks that a decorator or a piece of middleware makes.
@@ -22,55 +23,58 @@ pub fn of_expr<'a>(
     depth: usize,
 ) -> Vec<Check<'a>> {
     let (module, expr) = (&unit.module, code::plain(&unit.module, expr));
-    let each = |exprs: Vec<ExprId>| {
-        let checks = exprs
+    let each = |exprs: Vec<ExprId>| -> Vec<_> {
+        exprs
             .into_iter()
-            .flat_map(|inner| of_expr(reader, unit, inner, depth));
-        checks.collect::<Vec<_>>()
+            .flat_map(|inner| of_expr(reader, unit, inner, depth))
+            .collect()
     };
-    let link = code::link(module, expr).map(|(link, _)| link);
-    match (&module[expr], link) {
-        (Expr::List(_), _) => return each(code::items(module, expr)),
-        (Expr::Binary(_, left, right), _) => return each(vec![*left, *right]),
-        (Expr::Const(Literal::Str(text)), _) => {
-            let name = text
-                .split(':')
-                .next()
-                .unwrap_or_default()
-                .rsplit('.')
-                .next()
-                .unwrap_or_default();
-            let check = |kind| Check::new(kind, unit.site_of(expr), Symbol::new(name));
-            return Vec::from_iter(
-                middleware_kind(name)
-                    .filter(|_| !text.contains([' ', '/']))
-                    .map(check),
-            );
-        }
-        (_, Some(link)) if &*link.name == "bind" => {
-            return each(Vec::from_iter(
-                code::link(module, expr).and_then(|(_, receiver)| receiver),
-            ));
-        }
-        (Expr::Const(_) | Expr::Map(_) | Expr::Concat(_), _) => return Vec::new(),
-        (_, Some(link))
-            if Guess::CheckHolder.fits(&link.name)
-                && !link.args.iter().any(|arg| {
-                    code::text(module, arg.value).is_some_and(|text| text.contains('('))
-                }) =>
-        {
+    match (&module[expr], code::link(module, expr)) {
+        (Expr::List(_), _) => each(code::items(module, expr)),
+        (Expr::Binary(_, left, right), _) => each(vec![*left, *right]),
+        (Expr::Const(Literal::Str(text)), _) => Vec::from_iter(of_text(unit.site_of(expr), text)),
+        (Expr::Const(_) | Expr::Map(_) | Expr::Concat(_), _) => Vec::new(),
+        (_, Some((link, receiver))) if &*link.name == "bind" => each(Vec::from_iter(receiver)),
+        (_, Some((link, _))) if lists_checks(unit, link) => {
             let mut checks = each(link.args.iter().map(|arg| arg.value).collect());
             // A guard is a check, whatever it is called.
-            for check in checks.iter_mut().filter(|check| {
-                check.kind == Kind::Unknown && has_word(&link.name, "guards permission")
-            }) {
-                check.kind = Kind::Identity;
+            if has_word(&link.name, "guards permission") {
+                let unknown = checks
+                    .iter_mut()
+                    .filter(|check| check.kind == Kind::Unknown);
+                unknown.for_each(|check| check.kind = Kind::Identity);
             }
-            return checks;
+            checks
         }
-        _ => {}
+        _ => Vec::from_iter(of_middleware(reader, unit, expr, depth)),
     }
-    let (site, name) = (unit.site_of(expr), code::name(module, expr));
+}
+
+/// Middleware that a string names: `"auth:api"`, `"django.middleware.csrf.CsrfViewMiddleware"`.
+fn of_text<'a>(site: Site<'a>, text: &str) -> Option<Check<'a>> {
+    let name = text.split(':').next()?.rsplit('.').next()?;
+    let kind = middleware_kind(name).filter(|_| !text.contains([' ', '/']))?;
+    Some(Check::new(kind, site, Symbol::new(name)))
+}
+
+/// `@UseGuards(AuthGuard)`, but not a call that is given an expression as text.
+fn lists_checks(unit: &Unit, link: Link<'_>) -> bool {
+    let mut texts = link
+        .args
+        .iter()
+        .filter_map(|arg| code::text(&unit.module, arg.value));
+    Guess::CheckHolder.fits(&link.name) && !texts.any(|text| text.contains('('))
+}
+
+/// One decorator or piece of middleware, by a spec's row, by its name and by its code.
+fn of_middleware<'a>(
+    reader: &Reader<'a>,
+    unit: &'a Unit,
+    expr: ExprId,
+    depth: usize,
+) -> Option<Check<'a>> {
+    let link = code::link(&unit.module, expr).map(|(link, _)| link);
+    let (site, name) = (unit.site_of(expr), code::name(&unit.module, expr));
     let short = name.strip_suffix("Attribute").unwrap_or(&name);
     let by_row = check::kind_by_row(unit, expr);
     if by_row.is_none()
@@ -79,7 +83,7 @@ pub fn of_expr<'a>(
             || Guess::DescriptiveAnnotation.fits(short) && !Guess::IdentityCheck.fits(short)
             || has_word(short, "router routes controller"))
     {
-        return Vec::new();
+        return None;
     }
     let named = by_row
         .or_else(|| middleware_kind(short))
@@ -96,37 +100,28 @@ pub fn of_expr<'a>(
             .then(|| reader.resolver().target(unit, callee_of(unit, expr)))
             .flatten(),
     };
-    let inner = target.map(|target| of_target(reader, target, depth + 1));
-    let found = inner.iter().flatten().map(|check| check.kind);
-    let admits_everyone = link.is_some_and(|link| admits_everyone(unit, link));
+    let inner = target.map_or_else(Vec::new, |target| of_target(reader, target, depth + 1));
+    let found = inner.iter().map(|check| check.kind);
     let kind = match named {
         Some(Kind::Identity) if by_row.is_some() || Guess::IdentityCheck.fits(short) => named,
         _ => found.filter(|kind| kind.protects()).chain(named).max(),
     };
-    let kind = kind.map(|kind| {
-        if kind == Kind::Rights && admits_everyone {
+    let is_read = matches!(target, Some(Target::Function(_))) || !inner.is_empty();
+    let kind = match kind {
+        Some(Kind::Rights) if link.is_some_and(|link| admits_everyone(unit, link)) => {
             Kind::Identity
-        } else {
-            kind
         }
-    });
-    let is_read = matches!(target, Some(Target::Function(_)))
-        || inner.as_ref().is_some_and(|inner| !inner.is_empty());
-    let names = inner
-        .iter()
-        .flatten()
-        .flat_map(|check| check.inner.iter().copied().chain([check.name]));
-    let check = |kind| Check {
-        inner: names.collect(),
-        ..Check::new(kind, site, Symbol::new(short))
+        Some(kind) => kind,
+        None if is_read || name.is_empty() => return None,
+        None => Kind::Unknown,
     };
-    Vec::from_iter(
-        kind.or((!is_read && !name.is_empty()).then_some(Kind::Unknown))
-            .map(check),
-    )
+    Some(Check {
+        inner: inner.iter().flat_map(Check::names).collect(),
+        ..Check::new(kind, site, Symbol::new(short))
+    })
 }
 
-/// The same for a call that is given a function: `withUser(func(…) {…})`.
+/// The checks of a call that wraps a function: `withUser(func(…) {…})`.
 pub fn of_wrapper<'a>(
     reader: &Reader<'a>,
     unit: &'a Unit,
@@ -205,7 +200,7 @@ pub fn of_target<'a>(reader: &Reader<'a>, target: Target<'a>, depth: usize) -> V
     let of_function = |(unit, id): Function<'a>| {
         // A decorator does its work in the function that it returns.
         let module = &unit.module;
-        let is_inside = |other: crate::syntax::ir::FuncId| {
+        let is_inside = |other: FuncId| {
             std::iter::successors(Some(other), |&inner| module[inner].parent)
                 .any(|outer| outer == id)
         };
@@ -279,30 +274,32 @@ pub fn of_function<'a>(reader: &Reader<'a>, (unit, id): Function<'a>) -> Vec<Che
                 found.filter(|check| check.kind != Kind::Unknown),
             );
         }
-        // An extractor refuses the request when it cannot be filled.
-        let ty = param
-            .ty
-            .as_ref()
-            .map(|ty| ty.name)
-            .filter(|_| !unit.conventions().routes_by_annotation);
-        if let Some(ty) = ty.filter(|&ty| {
-            has_word(
-                unit.code_of(ty),
-                "currentuser activeuser authuser adminuser authenticateduser claims",
-            ) && !has_word(unit.code(param.span), "option optional")
-        }) {
-            let name = code::name(&unit.module, ty);
-            let kind = middleware_kind(&name)
-                .filter(|kind| kind.protects())
-                .unwrap_or(Kind::Identity);
-            checks.push(Check::new(kind, unit.site_of(ty), name));
-        }
+        checks.extend(of_extractor(unit, param));
     }
-    opened(checks)
+    without_lifted(checks)
+}
+
+/// A parameter of a type such as `CurrentUser` refuses the request when it cannot be filled.
+fn of_extractor<'a>(unit: &'a Unit, param: &Param) -> Option<Check<'a>> {
+    const TYPES: &str = "currentuser activeuser authuser adminuser authenticateduser claims";
+    let ty = param.ty.as_ref()?.name;
+    if unit.conventions().routes_by_annotation
+        || !has_word(unit.code_of(ty), TYPES)
+        || has_word(unit.code(param.span), "option optional")
+    {
+        return None;
+    }
+    let name = code::name(&unit.module, ty);
+    let kind = middleware_kind(&name).filter(|kind| kind.protects());
+    Some(Check::new(
+        kind.unwrap_or(Kind::Identity),
+        unit.site_of(ty),
+        name,
+    ))
 }
 
 /// A mark that a route is public lifts the checks of identity and rights before it.
-pub fn opened(mut checks: Vec<Check<'_>>) -> Vec<Check<'_>> {
+pub fn without_lifted(mut checks: Vec<Check<'_>>) -> Vec<Check<'_>> {
     let is_opening =
         |check: &Check<'_>| check.kind == Kind::Public && !has_word(&check.name, "optional guest");
     if let Some(mark) = checks.iter().rposition(is_opening) {

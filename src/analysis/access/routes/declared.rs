@@ -1,6 +1,6 @@
 //! Routes that a decorator declares, or a file's place in the project.
 
-use super::{ANY_METHOD, Handler, Route, Router, joined, method_named, methods_in};
+use super::{ANY_METHOD, Handler, Route, Router, join_paths, method_named, methods_in};
 use crate::analysis::access::code::{self, Link};
 use crate::analysis::index::{Declared, Unit};
 use crate::analysis::specs::Guess;
@@ -134,7 +134,7 @@ fn by_place(unit: &Unit) -> Vec<Route> {
             .1
             .split('/')
             .filter(|part| !part.starts_with('(') && *part != "index");
-        Some(joined("", &parts.collect::<Vec<_>>().join("/")))
+        Some(join_paths("", &parts.collect::<Vec<_>>().join("/")))
     };
     let folder = format!("{folder}/");
     let own = match stem {
@@ -172,7 +172,7 @@ fn by_place(unit: &Unit) -> Vec<Route> {
                 route(module[id].span, name, method, path, Handler::Declared(id))
             }
             _ => Route {
-                middleware: super::innermost(unit, value).1,
+                middleware: super::unwrap_handler(unit, value).1,
                 ..route(
                     module.span(value),
                     name,

@@ -5,14 +5,15 @@
 
 mod declared;
 mod mounts;
+mod rails;
 mod registered;
-mod resources;
+mod registration;
 mod rules;
 
 pub use declared::mark;
-pub use mounts::{Above, above};
-pub use resources::routes_file;
-pub use rules::{Form, PathRule, applying, rules_around};
+pub use mounts::{Mounting, above};
+pub use rails::routes_file;
+pub use rules::{EVERYWHERE, Form, PathRule, applying, rules_around};
 
 use super::{code, guards};
 use crate::analysis::index::Unit;
@@ -83,23 +84,27 @@ impl RouteFile {
         let mut file = registered::read(unit);
         let declared = declared::read(unit, &file.routers);
         file.routes.extend(declared);
-        file.routes.extend(resources::read(unit));
+        file.routes.extend(rails::read(unit));
         file.rules.extend(rules::read(unit));
         file.routes.sort_by_key(|route| route.span.start);
         file
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.routes.is_empty() && self.mounts.is_empty() && self.rules.is_empty()
     }
 }
 
 impl Route {
     pub fn full_path(&self) -> String {
-        joined(&self.router.prefix, &self.path)
+        join_paths(&self.router.prefix, &self.path)
     }
 
     /// Its handler, if that is written in the same place.
     pub fn inline_handler(&self, unit: &Unit) -> Option<FuncId> {
         match self.handler {
             Handler::Declared(id) => Some(id),
-            Handler::Given(expr) => match unit.module[innermost(unit, expr).0] {
+            Handler::Given(expr) => match unit.module[unwrap_handler(unit, expr).0] {
                 Expr::Lambda(id) => Some(id),
                 _ => None,
             },
@@ -115,7 +120,7 @@ impl Route {
 impl Router {
     fn below(&self, path: &str, middleware: impl IntoIterator<Item = ExprId>) -> Self {
         let mut router = Self {
-            prefix: joined(&self.prefix, path),
+            prefix: join_paths(&self.prefix, path),
             ..self.clone()
         };
         router
@@ -135,7 +140,7 @@ impl Router {
 }
 
 /// The handler inside `requireAuth(logged(handler))`, and the wrappers around it.
-pub fn innermost(unit: &Unit, mut expr: ExprId) -> (ExprId, Vec<ExprId>) {
+pub fn unwrap_handler(unit: &Unit, mut expr: ExprId) -> (ExprId, Vec<ExprId>) {
     let (module, mut wrappers) = (&unit.module, Vec::new());
     while let Some((link, receiver)) = code::link(module, expr) {
         // `Invoices.as_view()` and `controller.list.bind(controller)`
@@ -176,7 +181,7 @@ pub fn innermost(unit: &Unit, mut expr: ExprId) -> (ExprId, Vec<ExprId>) {
     (code::plain(module, expr), wrappers)
 }
 
-pub fn joined(prefix: &str, path: &str) -> String {
+pub fn join_paths(prefix: &str, path: &str) -> String {
     let (prefix, path) = (
         prefix.trim_matches('/'),
         path.trim_start_matches(['^', '/']).trim_end_matches('$'),

@@ -1,6 +1,6 @@
 //! What stands above a router: the prefix and the middleware that it gets where it is mounted.
 
-use super::{Mount, Router, joined};
+use super::{Mount, Router, join_paths};
 use crate::analysis::access::code;
 use crate::analysis::access::reader::Reader;
 use crate::analysis::access::resolve::Target;
@@ -9,7 +9,7 @@ use crate::analysis::limits::Limit;
 use crate::syntax::ir::{Expr, ExprId, Symbol};
 
 #[derive(Clone, Default)]
-pub struct Above<'a> {
+pub struct Mounting<'a> {
     pub prefix: String,
     /// Each piece of middleware, with the whole path below which it applies.
     pub middleware: Vec<(String, &'a Unit, ExprId)>,
@@ -20,7 +20,7 @@ pub fn above<'a>(
     unit: &'a Unit,
     router: &Router,
     depth: usize,
-) -> Option<Above<'a>> {
+) -> Option<Mounting<'a>> {
     if router.is_application || !Limit::MountDepth.has_room(depth) {
         return None;
     }
@@ -29,9 +29,9 @@ pub fn above<'a>(
         let middleware = own
             .middleware
             .iter()
-            .map(|(below, expr)| (joined(&above.prefix, below), home, *expr));
+            .map(|(below, expr)| (join_paths(&above.prefix, below), home, *expr));
         above.middleware.extend(middleware.collect::<Vec<_>>());
-        above.prefix = joined(&above.prefix, &own.prefix);
+        above.prefix = join_paths(&above.prefix, &own.prefix);
         above
     };
     // `from . import blueprint`

@@ -1,18 +1,17 @@
 //! Routes that calls add to a router, in the order in which those calls run.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::registration::{Chain, Registration, is_code, path_of};
 use super::rules::PathRule;
-use super::{
-    ANY_METHOD, Handler, Mount, Route, RouteFile, Router, joined, method_named, methods_in,
-};
+use super::{ANY_METHOD, Handler, Mount, Route, RouteFile, Router, join_paths, methods_in};
 use crate::analysis::access::code::{self, Link};
-use crate::analysis::access::guards;
-use crate::analysis::index::Unit;
+use crate::analysis::index::{Unit, has_name};
 use crate::analysis::specs::Guess;
-use crate::syntax::ir::{Expr, ExprId, FuncId, Part, Span, Stmt, Symbol};
+use crate::syntax::ir::{Expr, ExprId, FuncId, Part, Stmt, Symbol};
 use crate::words::{has_word, is_among};
 
+/// Follows a file's set-up code, and keeps what each variable's router has become.
 struct Setup<'a> {
     unit: &'a Unit,
     file: RouteFile,
@@ -21,7 +20,7 @@ struct Setup<'a> {
     group: Router,
     /// The paths of `["/a", "/b"].forEach(path => …)`, by that variable.
     listed: Option<(Symbol, Vec<ExprId>)>,
-    done: rustc_hash::FxHashSet<FuncId>,
+    done: FxHashSet<FuncId>,
 }
 
 pub fn read(unit: &Unit) -> RouteFile {
@@ -34,26 +33,7 @@ pub fn read(unit: &Unit) -> RouteFile {
         done: Default::default(),
     };
     setup.block(&unit.module.body);
-    for (id, function) in unit.module.functions() {
-        // `@blueprint.before_request`
-        for &decorator in &function.decorators {
-            if let Expr::Field(router, name) = unit.module[decorator]
-                && Guess::Use.fits(&name)
-            {
-                let lambda = unit
-                    .module
-                    .exprs()
-                    .find(|(_, expr)| matches!(expr, Expr::Lambda(own) if *own == id));
-                let router = setup
-                    .routers
-                    .entry(code::name(&unit.module, router))
-                    .or_default();
-                router
-                    .middleware
-                    .push((String::new(), lambda.map_or(decorator, |(expr, _)| expr)));
-            }
-        }
-    }
+    setup.add_decorated_middleware();
     let top = setup.routers.clone();
     let mut functions: Vec<_> = unit.module.functions().collect();
     functions.sort_by_key(|(_, function)| function.span.start);
@@ -77,6 +57,25 @@ pub fn read(unit: &Unit) -> RouteFile {
 }
 
 impl<'a> Setup<'a> {
+    /// `@blueprint.before_request`
+    fn add_decorated_middleware(&mut self) {
+        let module = &self.unit.module;
+        for (id, function) in module.functions() {
+            for &decorator in &function.decorators {
+                if let Expr::Field(router, name) = module[decorator]
+                    && Guess::Use.fits(&name)
+                {
+                    let lambda = module
+                        .exprs()
+                        .find(|(_, expr)| matches!(expr, Expr::Lambda(own) if *own == id));
+                    let middleware = lambda.map_or(decorator, |(expr, _)| expr);
+                    let router = self.routers.entry(code::name(module, router)).or_default();
+                    router.middleware.push((String::new(), middleware));
+                }
+            }
+        }
+    }
+
     fn function(&mut self, id: FuncId, group: Router) {
         if self.done.insert(id) {
             let outer = std::mem::replace(&mut self.group, group);
@@ -155,20 +154,18 @@ impl<'a> Setup<'a> {
         let (first, mut is_derived) = (self.file.routes.len(), false);
         for (index, &link) in links.iter().enumerate() {
             let has_routes = self.file.routes.len() > first;
-            let is_last = index + 1 == links.len();
+            let chain = Chain {
+                is_on_router: is_router || is_derived,
+                has_prefix: is_derived,
+                uses_result: !is_statement && index + 1 == links.len(),
+            };
             if self.for_each(root, link) {
                 return None;
             } else if has_routes
                 && (Guess::RouteOption.fits(&link.name) || is_among(&link.name, "methods"))
             {
                 self.add_option(first, link);
-            } else if self.add_route(
-                &router,
-                link,
-                is_router || is_derived,
-                is_statement || !is_last,
-                is_derived,
-            ) {
+            } else if self.add_route(&router, link, chain) {
                 is_derived = true;
             } else if Guess::Use.fits(&link.name)
                 || is_among(&link.name, "wrap all requireauthorization")
@@ -177,7 +174,7 @@ impl<'a> Setup<'a> {
                 if index == 0 && !name.is_empty() {
                     self.routers.insert(name, router.clone());
                 }
-            } else if (is_router || is_derived) && self.add_mount(&router, link) {
+            } else if chain.is_on_router && self.add_mount(&router, link) {
             } else if Guess::Subrouter.fits(&link.name)
                 || is_router && is_among(&link.name, "new default")
             {
@@ -189,7 +186,7 @@ impl<'a> Setup<'a> {
                 self.add_use(&mut router, link);
                 self.routers.insert(name, router.clone());
             } else {
-                self.add_handover(link);
+                self.add_delegated(link);
             }
         }
         is_derived.then_some(router)
@@ -215,154 +212,30 @@ impl<'a> Setup<'a> {
         true
     }
 
-    fn path(&self, link: Link<'a>) -> Option<String> {
-        let module = &self.unit.module;
-        let written = link
-            .option(module, "prefix url_prefix path url")
-            .or(link.positional().next())?;
-        let is_named_path = matches!(module[written], Expr::Name(_) | Expr::Field(..))
-            && has_word(self.unit.code_of(written), "path prefix url endpoint");
-        code::path_text(self.unit, written)
-            .or_else(|| is_named_path.then(|| format!("{{{}}}", code::name(module, written))))
-    }
-
-    fn is_code(&self, expr: ExprId) -> bool {
-        let module = &self.unit.module;
-        match &module[code::plain(module, expr)] {
-            Expr::Lambda(_)
-            | Expr::Name(_)
-            | Expr::Field(..)
-            | Expr::Call { .. }
-            | Expr::Import(_) => true,
-            _ => code::text(module, expr).is_some_and(|text| text.contains('@')),
-        }
-    }
-
-    fn add_route(
-        &mut self,
-        router: &Router,
-        link: Link<'a>,
-        is_router: bool,
-        is_unused: bool,
-        has_prefix: bool,
-    ) -> bool {
-        let (unit, module) = (self.unit, &self.unit.module);
-        let is_by_row = code::library_path(unit, link.call)
-            .is_some_and(|path| unit.library.access.registers(&path));
-        let method = method_named(&link.name);
-        let is_table = is_among(&link.name, "route");
-        if method.is_none() && !is_by_row && !is_table && !Guess::AnyMethod.fits(&link.name) {
-            return false;
-        }
-        let mut args: Vec<_> = link.positional().collect();
-        let path = self.path(link);
-        args.drain(
-            ..usize::from(
-                path.is_some() && !args.is_empty() && !matches!(module[args[0]], Expr::Map(_)),
-            ),
-        );
-        let last = link
-            .option(module, "handler view_func")
-            .or(args.pop())
-            .filter(|&last| self.is_code(last));
-        let Some(last) = last.filter(|_| {
-            path.is_some() || has_prefix && (method.is_some() || has_word(&link.name, "handler"))
-        }) else {
+    /// Returns whether the call was a route.
+    fn add_route(&mut self, router: &Router, link: Link<'a>, chain: Chain) -> bool {
+        let Some(registration) = Registration::of(self.unit, router, link, chain) else {
             return false;
         };
-        let mut route = Route {
-            span: Span {
-                start: own_start(unit, link),
-                ..module.span(link.call)
-            },
-            verb: link.name,
-            method: (link
-                .option(module, "method methods")
-                .and_then(|list| methods_in(unit.code_of(list))))
-            .or(method.clone())
-            .unwrap_or_else(|| ANY_METHOD.to_owned()),
-            path: path.unwrap_or_default(),
-            router: router.clone(),
-            middleware: Vec::new(),
-            handler: Handler::Given(last),
-        };
-        // `route("/a", get(list).post(create))`
-        let (_, inner) = code::chain(module, last);
-        if is_table
-            && inner
-                .first()
-                .is_some_and(|first| method_named(&first.name).is_some())
+        if let Some(routes) = registration.by_method() {
+            self.file.routes.extend(routes);
+        } else if let Some(mount) = registration.as_include() {
+            self.add_routes_in(&mount.router, mount.target);
+            self.file.mounts.push(mount);
+        } else if let Some(route) = registration.into_route(self.routers.contains_key(&router.name))
         {
-            for own in inner.iter().filter(|own| !own.args.is_empty()) {
-                let method = method_named(&own.name)
-                    .or_else(|| method_named(&inner[0].name).filter(|_| &*own.name == "to"));
-                let handler = Handler::Given(own.args[0].value);
-                self.file.routes.extend(method.map(|method| Route {
-                    method,
-                    handler,
-                    ..route.clone()
-                }));
-            }
-            return true;
-        }
-        if is_by_row && inner.last().is_some_and(|own| &*own.name == "include") {
-            let target = inner[0].positional().next().unwrap_or(last);
-            // `include([path(…), …])` lists its routes in place.
-            let outer = std::mem::replace(&mut self.group, router.below(&route.path, []));
-            self.expr(target, true);
-            self.group = outer;
-            self.file.mounts.push(Mount {
-                span: route.span,
-                target,
-                router: router.below(&route.path, []),
-                path: route.path,
-            });
-            return true;
-        }
-        // `mux.HandleFunc("GET /a", handler)`
-        if let Some((method, path)) = route.path.clone().split_once(" /") {
-            (route.method, route.path) = (method.to_owned(), format!("/{path}"));
-        }
-        let takes_request = route.inline_handler(unit).is_some_and(|id| {
-            module[id].params.first().is_none_or(|first| {
-                Guess::RequestObject.fits(&first.name) || has_word(&first.name, "w req")
-            })
-        });
-        // `settings.get("theme", default)` is no route, so a path without a slash needs a known router.
-        let is_known = has_prefix
-            || self.routers.contains_key(&router.name)
-            || !router.prefix.is_empty()
-            || link.name.starts_with(char::is_uppercase) && is_router
-            || unit.code_of(link.call).starts_with("Route::");
-        let has_slash = route.path.starts_with(['/', '*'])
-            || route.path.starts_with('{') && Guess::RouterName.fits(&router.name)
-            || is_known;
-        let is_request = unit.traits().explicit_exports && !is_unused && !takes_request;
-        if !is_by_row
-            && (is_table && link.option(module, "handler").is_none()
-                || !has_slash
-                || is_request
-                || !is_router && !takes_request && !route.path.starts_with('/'))
-        {
+            self.file.routes.push(route);
+        } else {
             return false;
         }
-        // Echo takes the handler first and its middleware after it.
-        let is_handler_first = args.first().is_some_and(|&first| {
-            !matches!(module[first], Expr::Call { .. })
-                && guards::middleware_kind(&code::name(module, first)).is_none()
-        });
-        if is_handler_first
-            && unit
-                .imported_modules()
-                .any(|module| module.contains("labstack/echo"))
-        {
-            route.handler = Handler::Given(std::mem::replace(&mut args[0], last));
-        }
-        route.middleware = args;
-        route.middleware.extend(code::listed_middleware(unit, link));
-        route.middleware.extend(super::innermost(unit, last).1);
-        self.file.routes.push(route);
         true
+    }
+
+    /// Routes that are listed where they are mounted: `nest("/a", Router::new().route(…))`.
+    fn add_routes_in(&mut self, router: &Router, target: ExprId) {
+        let outer = std::mem::replace(&mut self.group, router.clone());
+        self.expr(target, true);
+        self.group = outer;
     }
 
     /// `.middleware("auth")`, `.RequireAuthorization()` or `.Methods("POST")`, after routes.
@@ -384,12 +257,11 @@ impl<'a> Setup<'a> {
     fn add_use(&mut self, router: &mut Router, link: Link<'a>) {
         let (unit, module) = (self.unit, &self.unit.module);
         let first = link.positional().next();
-        let listed = self.listed.as_ref().filter(|(name, _)| {
-            first.is_some_and(|first| crate::analysis::index::has_name(unit.code_of(first), name))
-        });
-        let path = self
-            .path(link)
-            .filter(|path| path.starts_with(['/', '{', '*']));
+        let listed = self
+            .listed
+            .as_ref()
+            .filter(|(name, _)| first.is_some_and(|first| has_name(unit.code_of(first), name)));
+        let path = path_of(self.unit, link).filter(|path| path.starts_with(['/', '{', '*']));
         let paths = match (listed, first) {
             (Some((_, items)), _) => items.clone(),
             (None, Some(first)) if path.is_some() => code::items(module, first),
@@ -418,7 +290,7 @@ impl<'a> Setup<'a> {
                     path: path.clone(),
                 });
             }
-            let below = joined(&router.prefix, path);
+            let below = join_paths(&router.prefix, path);
             for &arg in &args {
                 router.middleware.push((below.clone(), arg));
                 let span = module.span(item.filter(|_| paths.len() > 1).unwrap_or(arg));
@@ -430,7 +302,7 @@ impl<'a> Setup<'a> {
     /// `app.include_router(router, prefix="/a", dependencies=[…])` and `router.nest("/a", other)`.
     fn add_mount(&mut self, router: &Router, link: Link<'a>) -> bool {
         let module = &self.unit.module;
-        let mut args = link.positional().filter(|&arg| self.is_code(arg));
+        let mut args = link.positional().filter(|&arg| is_code(module, arg));
         let is_mount = Guess::Mount.fits(&link.name) || is_among(&link.name, "route");
         let Some(target) = args
             .next_back()
@@ -438,16 +310,12 @@ impl<'a> Setup<'a> {
         else {
             return false;
         };
-        let path = self
-            .path(link)
+        let path = path_of(self.unit, link)
             .filter(|_| link.args.len() > 1)
             .unwrap_or_default();
         let router = router.below(&path, link.option(module, "dependencies"));
         let span = module.span(link.call);
-        // A router that is built in place: `nest("/a", Router::new().route(…))`.
-        let outer = std::mem::replace(&mut self.group, router.clone());
-        self.expr(target, true);
-        self.group = outer;
+        self.add_routes_in(&router, target);
         // `router.register("notes", NoteViewSet)`
         if code::name(module, target).ends_with("ViewSet") {
             let (method, handler) = (ANY_METHOD.to_owned(), Handler::Given(target));
@@ -484,7 +352,7 @@ impl<'a> Setup<'a> {
             {
                 None
             }
-            None => self.path(link),
+            None => path_of(self.unit, link),
         };
         let is_callback = |arg: &ExprId| matches!(module[*arg], Expr::Lambda(_));
         let takes_middleware = names_middleware || is_among(&link.name, "group party");
@@ -518,8 +386,8 @@ impl<'a> Setup<'a> {
         router
     }
 
-    /// `addAdminRoutes(group)`
-    fn add_handover(&mut self, link: Link<'a>) {
+    /// A function that is given a router mounts its routes there: `addAdminRoutes(group)`.
+    fn add_delegated(&mut self, link: Link<'a>) {
         let module = &self.unit.module;
         let Expr::Call { callee, .. } = module[link.call] else {
             return;
@@ -554,19 +422,4 @@ fn applied(link: Link<'_>) -> Vec<ExprId> {
         true => vec![link.call],
         false => link.positional().collect(),
     }
-}
-
-/// Where a call's own name stands, since a call in a chain starts with the whole chain.
-fn own_start(unit: &Unit, link: Link<'_>) -> u32 {
-    let span = unit.module.span(link.call);
-    let end = link
-        .args
-        .first()
-        .map_or(span.end, |arg| unit.module.span(arg.value).start);
-    let head = unit.code(Span {
-        end: end.max(span.start),
-        ..span
-    });
-    let name = head.rfind(&*link.name).unwrap_or_default();
-    span.start + head[..name].rfind('\n').map_or(0, |_| name) as u32
 }

@@ -1,6 +1,6 @@
 //! Rules that protect or open paths, and settings that protect every route.
 
-use super::{is_below, joined, methods_in};
+use super::{is_below, join_paths, methods_in};
 use crate::analysis::access::check::{Check, Kind};
 use crate::analysis::access::reader::Reader;
 use crate::analysis::access::{code, guards};
@@ -11,7 +11,7 @@ use crate::syntax::folders_above;
 use crate::syntax::ir::{Entry, Expr, ExprId, Span, Symbol};
 use crate::words::{has_word, is_among};
 
-const EVERYWHERE: &str = "/**";
+pub const EVERYWHERE: &str = "/**";
 
 /// A file that sets a rule for the whole application has one of these words.
 const WORDS: [&str; 10] = [
@@ -67,7 +67,7 @@ impl PathRule {
     pub(super) fn of_router(span: Span, below: &str, check: ExprId) -> Self {
         Self::new(
             span,
-            &joined(below.trim_end_matches('*'), "**"),
+            &join_paths(below.trim_end_matches('*'), "**"),
             check,
             Form::Router,
         )
@@ -287,7 +287,7 @@ pub fn rules_around<'a>(reader: &Reader<'a>, unit: &'a Unit) -> Vec<(&'a Unit, P
         true => folders_above(&unit.path)
             .flat_map(|folder| {
                 ["middleware.ts", "middleware.js", "proxy.ts"]
-                    .map(|name| joined(folder, name)[1..].to_owned())
+                    .map(|name| join_paths(folder, name)[1..].to_owned())
             })
             .collect(),
         false => Vec::new(),

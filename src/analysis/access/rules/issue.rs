@@ -62,6 +62,28 @@ impl<'a> Issue<'a> {
             is_old: false,
         }
     }
+
+    pub fn with_note(mut self, site: Site<'a>, note: impl Into<String>) -> Self {
+        self.related.push((site, note.into()));
+        self
+    }
+}
+
+impl<'a> Place<'a> {
+    pub fn site(self) -> Site<'a> {
+        let (Self::Head(site) | Self::Base(site)) = self;
+        site
+    }
+
+    pub fn is_in_head(self) -> bool {
+        matches!(self, Self::Head(_))
+    }
+}
+
+impl Certainty {
+    pub fn is_lead(self) -> bool {
+        matches!(self, Self::Lead(_))
+    }
 }
 
 pub fn rule_of(check: &Check<'_>) -> &'static str {

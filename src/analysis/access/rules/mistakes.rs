@@ -1,8 +1,8 @@
 //! Checks that protect nothing, as they are written.
 
 use super::issue::{self, Certainty, Issue, Place};
-use super::lost;
-use crate::analysis::access::body::{Mistake, Slip};
+
+use crate::analysis::access::body::{Mistake, MistakeKind};
 use crate::analysis::access::check::{Check, Kind};
 use crate::analysis::access::code;
 use crate::analysis::access::protected::{self, Protected};
@@ -34,8 +34,8 @@ pub fn of<'a>(
             .operations
             .iter()
             .filter(|operation| operation.site.span.start > mistake.check.site.span.end);
-        match mistake.slip {
-            Slip::NoReturn => {
+        match mistake.kind {
+            MistakeKind::NoReturn => {
                 subject.is_handler
                     && !unit.conventions().files_are_served
                     && later.any(|operation| {
@@ -46,7 +46,7 @@ pub fn of<'a>(
                                 .all(|check| !check.is_like(&mistake.check))
                     })
             }
-            Slip::Ignored => subject.is_handler && !mistake.check.inner.is_empty(),
+            MistakeKind::Ignored => subject.is_handler && !mistake.check.inner.is_empty(),
             _ => true,
         }
     });
@@ -57,26 +57,18 @@ pub fn of<'a>(
             .find(|check| protected::is_above_route(check, unit, route))
             .cloned();
         mistakes.extend(above.map(|check| Mistake {
-            slip: Slip::AboveRoute,
+            kind: MistakeKind::AboveRoute,
             check,
         }));
     }
     mistakes.extend(unanchored(subject));
-    let issue = |Mistake { slip, check }| {
-        let message = format!(
-            "{} does not protect {}. {}",
-            quoted(&Check::text(&check)),
-            quoted(&subject.name),
-            lost::explanation(slip)
-        );
-        let message = if slip == Slip::Unanchored {
-            format!(
-                "{} decides which requests need no check. {}",
-                quoted(&check.text()),
-                lost::explanation(slip)
-            )
-        } else {
-            message
+    let issue = |Mistake { kind, check }| {
+        let (code, why) = (quoted(&Check::text(&check)), kind.explanation());
+        let message = match kind {
+            MistakeKind::Unanchored => {
+                format!("{code} decides which requests need no check. {why}")
+            }
+            _ => format!("{code} does not protect {}. {why}", quoted(&subject.name)),
         };
         Issue::new(
             issue::rule_of(&check),
@@ -123,7 +115,7 @@ fn unanchored<'a>(subject: &Subject<'a>) -> Option<Mistake<'a>> {
             })
         })?;
     Some(Mistake {
-        slip: Slip::Unanchored,
+        kind: MistakeKind::Unanchored,
         check: Check::new(
             Kind::Identity,
             unit.site_of(found),

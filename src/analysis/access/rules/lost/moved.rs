@@ -1,13 +1,13 @@
 //! Whether a check that is gone from one place may have moved to another in the same change.
 
-use super::issue::Certainty;
 use crate::analysis::access::check::{Check, Kind};
 use crate::analysis::access::guards;
 use crate::analysis::access::reader::Reader;
+use crate::analysis::access::rules::issue::Certainty;
 use crate::analysis::access::subject::{Form, Subject};
-
 use crate::analysis::index::{Unit, has_name};
 use crate::analysis::specs::Guess;
+use crate::syntax::Language;
 use crate::syntax::ir::Span;
 use crate::test_paths::is_test_path;
 use crate::words::{has_word, without_spaces};
@@ -23,51 +23,26 @@ pub fn certainty<'a>(
         subject.is_handler && !matches!(subject.form, Form::Mount(_) | Form::Class(_))
     });
     let (code, mut certainty) = (without_spaces(check.site.code()), Certainty::High);
-    let is_telling = check.name.len() > 3 && check.site.code().contains(&*check.name);
-    for file in head
-        .side
-        .project
-        .change
-        .files
-        .iter()
-        .filter(|file| !is_test_path(&file.path))
-    {
-        let Some(text) = file.head.as_ref().filter(|_| {
-            crate::syntax::Language::of(&file.path)
-                .is_some_and(|own| own.family() == check.site.unit.language.family())
-        }) else {
-            continue;
-        };
-        for number in file.hunks.iter().flat_map(|hunk| hunk.added.clone()) {
-            let line = text.line(number).trim();
-            if has_word(line, "import")
-                || line.starts_with(['/', '*'])
-                || line.starts_with("# ")
-                || line.starts_with("use ")
-                || line.contains("require(")
-            {
-                continue;
-            }
-            let is_same =
-                is_telling && has_name(line, &check.name) || without_spaces(line).contains(&code);
-            let is_alike = || {
-                let refuses = check.kind.is_about_caller()
-                    && (Guess::Forbidden.fits(line)
-                        || Guess::Unauthorized.fits(line)
-                        || line.contains("403")
-                        || line.contains("401"));
-                refuses
-                    || check.kind != Kind::Post
-                        && guards::middleware_kind(line).is_some_and(|kind| kind == check.kind)
-                        && line.contains('(')
-            };
-            if !is_same && !is_alike()
-                || file.path == home.path && was_weighed(home, subject, number)
+    let is_distinctive = check.name.len() > 3 && check.site.code().contains(&*check.name);
+    let family = check.site.unit.language.family();
+    let files = head.side.project.change.files.iter().filter(|file| {
+        !is_test_path(&file.path)
+            && Language::of(&file.path).is_some_and(|own| own.family() == family)
+    });
+    for file in files {
+        for (number, line) in file
+            .added_lines()
+            .filter(|(_, line)| !is_import_or_comment(line))
+        {
+            let is_same = is_distinctive && has_name(line, &check.name)
+                || without_spaces(line).contains(&code);
+            if !is_same && !looks_like(line.trim(), check.kind)
+                || file.path == home.path && was_compared(home, subject, number)
                 || is_route && is_in_other_route(head, &file.path, number)
             {
                 continue;
             }
-            // What a handler calls, and what stands before it, was weighed. So here the same check is only a doubt.
+            // All that a route calls or stands behind was compared, so for a route this is only a doubt.
             if is_same && !is_route {
                 return Certainty::Lead("the change adds the same check to other code");
             }
@@ -78,8 +53,27 @@ pub fn certainty<'a>(
     certainty
 }
 
-/// What the file sets up for the subject was weighed with it. Only its other functions were not.
-fn was_weighed(home: &Unit, subject: Option<&Subject<'_>>, line: u32) -> bool {
+fn is_import_or_comment(line: &str) -> bool {
+    let line = line.trim();
+    ["/", "*", "# ", "use "]
+        .iter()
+        .any(|start| line.starts_with(start))
+        || has_word(line, "import")
+        || line.contains("require(")
+}
+
+/// Whether the line refuses a caller, or calls something that is named like a check of this kind.
+fn looks_like(line: &str, kind: Kind) -> bool {
+    let refuses = Guess::Forbidden.fits(line)
+        || Guess::Unauthorized.fits(line)
+        || line.contains("403")
+        || line.contains("401");
+    kind.is_about_caller() && refuses
+        || kind != Kind::Post && line.contains('(') && guards::middleware_kind(line) == Some(kind)
+}
+
+/// Whether the subject's own comparison saw the line. It sees all of the file but its other functions.
+fn was_compared(home: &Unit, subject: Option<&Subject<'_>>, line: u32) -> bool {
     let Some(own) = subject.map(Subject::extent) else {
         return true;
     };

@@ -1,9 +1,10 @@
 //! A new file of routes that has no checks, where the files beside it do.
 
-use super::issue::{self, Issue, Place};
+use super::is_convention;
 use crate::analysis::access::check::Kind;
 use crate::analysis::access::protected::{Protected, Reach};
 use crate::analysis::access::reader::Reader;
+use crate::analysis::access::rules::issue::{self, Issue, Place};
 use crate::analysis::access::subject::Subject;
 use crate::analysis::index::Unit;
 use crate::analysis::limits::Limit;
@@ -27,14 +28,14 @@ pub fn unguarded_file<'a>(reader: &Reader<'a>, first: &Subject<'a>) -> Option<Is
     {
         return None;
     }
-    let paths = beside(reader, unit);
+    let paths = files_beside(reader, unit);
     let units = Limit::Neighbours
         .take(&paths)
         .filter_map(|path| reader.side.unit(path));
-    let customs = units.filter_map(|other| custom(reader, other));
-    let (with, without): (Vec<_>, Vec<_>) = customs.partition(Option::is_some);
+    let usual = units.filter_map(|other| usual_check(reader, other));
+    let (with, without): (Vec<_>, Vec<_>) = usual.partition(Option::is_some);
     let with: Vec<_> = with.into_iter().flatten().collect();
-    if with.len() < MIN_GUARDED_FILES || with.len() < 2 * without.len() {
+    if with.len() < MIN_GUARDED_FILES || !is_convention(with.len(), without.len()) {
         return None;
     }
     let (kind, level) = (
@@ -69,7 +70,7 @@ pub fn unguarded_file<'a>(reader: &Reader<'a>, first: &Subject<'a>) -> Option<Is
 }
 
 /// The other files of its folder or, for an `index` file, those of the folders beside its own.
-fn beside(reader: &Reader<'_>, unit: &Unit) -> Vec<String> {
+fn files_beside(reader: &Reader<'_>, unit: &Unit) -> Vec<String> {
     let (folder, name) = unit.path.rsplit_once('/').unwrap_or(("", &unit.path));
     let is_index = has_word(
         name.split('.').next().unwrap_or_default(),
@@ -94,7 +95,7 @@ fn beside(reader: &Reader<'_>, unit: &Unit) -> Vec<String> {
 }
 
 /// `None` for a file without routes. Otherwise the check that most of them have, with one such route.
-fn custom<'a>(reader: &Reader<'a>, unit: &'a Unit) -> Option<Option<(Kind, Subject<'a>)>> {
+fn usual_check<'a>(reader: &Reader<'a>, unit: &'a Unit) -> Option<Option<(Kind, Subject<'a>)>> {
     let outline = reader.outline(unit);
     let routes = outline
         .routes

@@ -1,10 +1,11 @@
 //! A record that is no longer tied to the caller: its query lost a filter, or its check looks elsewhere.
 
-use super::issue::{self, Certainty, Place};
-use super::lost::{Comparison, Loss, same_code};
+use super::{Comparison, Loss, same_code};
 use crate::analysis::access::body::value::Tie;
 use crate::analysis::access::body::{Body, Operation, Scope};
 use crate::analysis::access::check::{Check, Kind};
+use crate::analysis::access::code;
+use crate::analysis::access::rules::issue::{self, Certainty, Place};
 use crate::analysis::specs::Guess;
 use crate::words::{has_word, quoted};
 
@@ -42,7 +43,6 @@ pub fn of_coverage<'a>(sides: &Comparison<'_, 'a>) -> Option<Loss<'a>> {
         Certainty::Medium("Whether the check loads the record by itself.")
     };
     sides
-        .pair
         .subject
         .is_handler
         .then(|| sides.loss(issue::OWNERSHIP, Place::Head(now.site), message, certainty))
@@ -50,7 +50,7 @@ pub fn of_coverage<'a>(sides: &Comparison<'_, 'a>) -> Option<Loss<'a>> {
 
 /// A query was narrowed to the caller, and is no longer.
 pub fn of_scopes<'a>(sides: &Comparison<'_, 'a>) -> Option<Loss<'a>> {
-    let (old, new) = (&*sides.pair.before.body, &*sides.pair.after.body);
+    let (old, new) = (&*sides.before.body, &*sides.after.body);
     if sides
         .gained
         .iter()
@@ -62,21 +62,52 @@ pub fn of_scopes<'a>(sides: &Comparison<'_, 'a>) -> Option<Loss<'a>> {
     let mut scopes =
         scoped.flat_map(|operation| operation.scopes.iter().map(move |scope| (operation, scope)));
     scopes.find_map(|(operation, scope)| {
-            let now = (scope.tie >= Tie::Named && !scope.is_inherited).then(|| unscoped(old, new, operation, scope))??;
-            // The caller may now reach the query in another way.
-            let is_handed_on = sides.added.iter().any(|other| other.scopes.iter().any(|own| own.tie >= Tie::Named && own.is_tenant == scope.is_tenant));
-            let is_filter = has_word(&operation.name, "filter where find select delete update get first accessible policy");
-            let certainty = match scope.tie {
-                _ if is_handed_on => return None,
-                Tie::Caller if is_filter && (!now.keys.is_empty() && now.name == operation.name || has_word(&operation.name, "filter where accessible policy")) => Certainty::High,
-                _ if is_filter && (scope.tie == Tie::Caller || !now.keys.is_empty() || !operation.name.contains(char::is_lowercase)) => Certainty::Medium("Whether the records that it now reaches belong to one user."),
-                _ => Certainty::Lead("the value may not have narrowed the query"),
-            };
-            let message = format!("{} was narrowed to the caller by {}. It no longer is, so it reaches other users' records.", quoted(&crate::analysis::access::code::brief(now.site.code())), quoted(&crate::analysis::access::code::brief(scope.site.code())));
-            let mut loss = sides.loss(issue::OWNERSHIP, Place::Base(scope.site), message, certainty);
-            loss.issue.related.push((now.site, "the query as it is now".to_owned()));
-            Some(loss)
+        // The caller may now reach the query in another way.
+        let is_handed_on = sides.added.iter().any(|other| has_scope_like(other, scope));
+        if !scope.is_of_caller() || scope.is_inherited || is_handed_on {
+            return None;
+        }
+        let now = unscoped(old, new, operation, scope)?;
+        let message = format!(
+            "{} was narrowed to the caller by {}. \
+             It no longer is, so it reaches other users' records.",
+            now.quoted(),
+            quoted(&code::brief(scope.site.code()))
+        );
+        let certainty = certainty_of(operation, scope, now);
+        let loss = sides.loss(
+            issue::OWNERSHIP,
+            Place::Base(scope.site),
+            message,
+            certainty,
+        );
+        Some(Loss {
+            issue: loss.issue.with_note(now.site, "the query as it is now"),
+            ..loss
         })
+    })
+}
+
+/// How sure it is that the scope narrowed `operation`, which has become `now`.
+fn certainty_of(operation: &Operation<'_>, scope: &Scope<'_>, now: &Operation<'_>) -> Certainty {
+    let name = &*operation.name;
+    let only_narrows = has_word(name, "filter where accessible policy");
+    let selects = only_narrows || has_word(name, "find select delete update get first");
+    let (is_caller, takes_key) = (scope.tie == Tie::Caller, !now.keys.is_empty());
+    let is_sql = !name.contains(char::is_lowercase);
+    if selects && is_caller && (only_narrows || takes_key && now.name == operation.name) {
+        Certainty::High
+    } else if selects && (is_caller || takes_key || is_sql) {
+        Certainty::Medium("Whether the records that it now reaches belong to one user.")
+    } else {
+        Certainty::Lead("the value may not have narrowed the query")
+    }
+}
+
+/// Whether the operation is narrowed as by `scope`: to the caller, or to their tenant.
+fn has_scope_like(operation: &Operation<'_>, scope: &Scope<'_>) -> bool {
+    let mut scopes = operation.scopes.iter();
+    scopes.any(|own| own.is_of_caller() && own.is_tenant == scope.is_tenant)
 }
 
 /// The head's query that stands for `operation` and lacks its scope.
@@ -86,14 +117,13 @@ fn unscoped<'b, 'a>(
     operation: &Operation<'a>,
     scope: &Scope<'a>,
 ) -> Option<&'b Operation<'a>> {
-    let has_scope = |other: &Operation<'a>| {
-        other
-            .scopes
+    let has_scope = |other: &Operation<'a>| has_scope_like(other, scope);
+    let is_same = |other: &&Operation<'a>| other.is_same_call(operation);
+    let is_edited = |other: &&Operation<'a>| {
+        !old.operations
             .iter()
-            .any(|own| own.is_tenant == scope.is_tenant && own.tie >= Tie::Named)
+            .any(|own| same_code(own.site, other.site))
     };
-    let is_same =
-        |other: &&Operation<'a>| other.name == operation.name && other.subject == operation.subject;
     let count = |body: &Body<'a>, is_scoped: bool| {
         body.operations
             .iter()
@@ -109,11 +139,6 @@ fn unscoped<'b, 'a>(
                 .all(|own| own.is_tenant != scope.is_tenant)
     };
     if count(new, false) > count(old, false) && count(new, true) < count(old, true) {
-        let is_edited = |other: &&Operation<'a>| {
-            !old.operations
-                .iter()
-                .any(|own| same_code(own.site, other.site))
-        };
         return new
             .operations
             .iter()
@@ -139,11 +164,7 @@ fn unscoped<'b, 'a>(
     let narrows = has_word(&operation.name, "filter where")
         && operation.subject.starts_with(char::is_lowercase)
         || Guess::ScopingCall.fits(&operation.name);
-    let is_edited = |other: &Operation<'a>| {
-        !old.operations
-            .iter()
-            .any(|own| same_code(own.site, other.site))
-    };
+
     let candidates = new
         .operations
         .iter()

@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use super::protected::Reach;
 use super::reader::Reader;
-use super::subject::{self};
+use super::subject;
 use crate::analysis::index::{Side, Site, Unit};
 
-pub struct Account<'a> {
+pub struct LineChecks<'a> {
     /// The route or the function that the line is in.
     pub name: String,
     /// Each check that has passed when the line runs, with what it is about.
@@ -17,12 +17,12 @@ pub struct Account<'a> {
 }
 
 /// `None` where the line is in no handler and behind no check. `handler` names one that the line is known to be in.
-pub fn account<'a>(
+pub fn checks_at<'a>(
     side: Side<'a>,
     unit: &'a Unit,
     line: u32,
     handler: Option<String>,
-) -> Option<Account<'a>> {
+) -> Option<LineChecks<'a>> {
     let reader = Reader::new(side, Rc::default());
     let subjects = subject::all(&reader, unit, &handler.into_iter().collect());
     let around = subjects
@@ -56,7 +56,7 @@ pub fn account<'a>(
         .flat_map(|operation| &operation.scopes);
     let scopes: Vec<_> = scopes.map(|scope| scope.site).collect();
     let is_route = subject.route().is_some() || subject.is_handler && protected.function.is_some();
-    (is_route || !checks.is_empty()).then(|| Account {
+    (is_route || !checks.is_empty()).then(|| LineChecks {
         name: subject.name.clone(),
         checks,
         scopes,

@@ -1,5 +1,6 @@
 //! The spec row that would teach the analysis a call which it does not know.
 
+use super::Page;
 use crate::analysis::index::{Declared, Site, Unit};
 use crate::analysis::specs::Class;
 use crate::syntax::ir::{Expr, ExprId, Symbol};
@@ -10,7 +11,7 @@ const PATH_STEPS: usize = 12;
 const ANY_OBJECT: &str = "?";
 
 #[derive(Clone, Copy)]
-pub(super) enum Lesson {
+pub(super) enum RowKind {
     Source,
     Sink,
     Propagator,
@@ -18,7 +19,7 @@ pub(super) enum Lesson {
     Guard(Class),
 }
 
-pub(super) fn row_for(call: Site<'_>, lesson: Lesson) -> Option<String> {
+fn row_for(call: Site<'_>, kind: RowKind) -> Option<String> {
     let module = &call.unit.module;
     let callee = module.exprs().find_map(|(id, expr)| match expr {
         Expr::Call { callee, .. } if module.span(id).end == call.span.end => Some(*callee),
@@ -26,14 +27,14 @@ pub(super) fn row_for(call: Site<'_>, lesson: Lesson) -> Option<String> {
     })?;
     let path = path_of(call.unit, callee, PATH_STEPS).filter(|path| path != ANY_OBJECT)?;
     let at = toml::Value::from(path.as_str());
-    Some(match lesson {
-        Lesson::Source => format!("[[source]]\nat = {}", toml::Value::from(path + "()")),
-        Lesson::Sink => format!("[[sink]]\nat = {at}\narg = \"0\"\nclass = \"command-injection\""),
-        Lesson::Propagator => format!("[[propagator]]\nat = {at}\nfrom = \"0\""),
-        Lesson::Sanitizer(class) => {
+    Some(match kind {
+        RowKind::Source => format!("[[source]]\nat = {}", toml::Value::from(path + "()")),
+        RowKind::Sink => format!("[[sink]]\nat = {at}\narg = \"0\"\nclass = \"command-injection\""),
+        RowKind::Propagator => format!("[[propagator]]\nat = {at}\nfrom = \"0\""),
+        RowKind::Sanitizer(class) => {
             format!("[[sanitizer]]\nat = {at}\nclears = \"{}\"", class.rule())
         }
-        Lesson::Guard(class) => format!(
+        RowKind::Guard(class) => format!(
             "[[guard]]\nat = {at}\nsubject = \"0\"\nclears = \"{}\"",
             class.rule()
         ),
@@ -78,15 +79,38 @@ fn origin_of(unit: &Unit, name: Symbol, user: ExprId) -> Option<Option<ExprId>> 
     if let Some(param) = params.find(|param| param.name == name) {
         return Some(param.ty.as_ref().map(|ty| ty.name));
     }
-    let assigned = unit.exprs_before(span.start).find_map(|expr| match &module[expr] {
-        Expr::Declare { name: own, ty, value } if *own == name => Some(ty.as_ref().map(|ty| ty.name).or(*value)),
-        Expr::Assign { target, value } if matches!(module[*target], Expr::Name(own) if own == name) => Some(Some(*value)),
+    let origin_in = |expr| match &module[expr] {
+        Expr::Declare {
+            name: own,
+            ty,
+            value,
+        } if *own == name => Some(ty.as_ref().map(|ty| ty.name).or(*value)),
+        Expr::Assign { target, value } => {
+            matches!(module[*target], Expr::Name(own) if own == name).then_some(Some(*value))
+        }
         _ => None,
-    });
+    };
+    let assigned = unit.exprs_before(span.start).find_map(origin_in);
     let mut fields = module.classes().flat_map(|(_, class)| &class.fields);
     assigned.or_else(|| {
         fields
             .find(|field| field.name == name)
             .map(|field| field.ty.as_ref().map(|ty| ty.name))
     })
+}
+
+pub(super) fn suggest(page: &mut Page<'_>, depth: usize, call: Site<'_>, kind: RowKind) {
+    let Some(row) = row_for(call, kind) else {
+        return;
+    };
+    let introduction = match kind {
+        RowKind::Source => "If it returns a request's input, this spec row says so:",
+        RowKind::Sink => "If it is dangerous, name its class in a spec row:",
+        RowKind::Propagator => "If it hands its input on, this spec row says so:",
+        RowKind::Sanitizer(_) | RowKind::Guard(_) => {
+            "If it makes its input safe, this spec row says so:"
+        }
+    };
+    page.line(depth, introduction);
+    page.line(depth + 1, row);
 }
