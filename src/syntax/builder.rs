@@ -536,11 +536,7 @@ impl Builder<'_> {
     /// A block with a scope of its own.
     pub fn scoped(&mut self, at: impl Into<Span>, then: Block) -> Stmt {
         let test = self.constant(at, Literal::Bool(true));
-        Stmt::If {
-            test,
-            then,
-            otherwise: Block::new(),
-        }
+        Stmt::when(test, then)
     }
 
     /// A block that `break` leaves.
@@ -578,11 +574,7 @@ impl Builder<'_> {
         let label = Some(self.temporary());
         let flat = arms.into_iter().map(|(test, mut then)| {
             then.push(Stmt::Break(label));
-            Stmt::If {
-                test,
-                then,
-                otherwise: Block::new(),
-            }
+            Stmt::when(test, then)
         });
         let body = flat.chain(otherwise).collect();
         vec![self.breakable(at, label, body)]

@@ -31,6 +31,11 @@ pub fn path(address: &str) -> &str {
     path.split(['?', '#']).next().unwrap_or(path)
 }
 
+/// Whether the text is an address at all, and not a version or a folder.
+pub fn is_remote(text: &str) -> bool {
+    (text.contains("://") || text.contains("git@")) && !text.starts_with("file:")
+}
+
 /// This machine, or a neighbouring container that goes by a bare name.
 pub fn is_local(address: &str) -> bool {
     let host = host(address);

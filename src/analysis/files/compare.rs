@@ -125,7 +125,6 @@ fn unchanged_users(
 }
 
 fn analysed(file: &ChangedFile, covered: Covered) -> Option<Analysed> {
-    let added = file.hunks.iter().flat_map(|hunk| hunk.added.clone());
     Some(match covered {
         Covered::Nothing => return None,
         Covered::Whole => Analysed::Whole,
@@ -142,7 +141,7 @@ fn analysed(file: &ChangedFile, covered: Covered) -> Option<Analysed> {
         }
         // A line before the error can change what those after it mean, so all count as missed.
         Covered::Unparsed { line, error } => Analysed::Unparsed {
-            missed_lines: added.collect(),
+            missed_lines: file.added_lines().map(|(line, _)| line).collect(),
             reason: format!("syntax error at line {line}: {error}"),
         },
         Covered::Stopped(why) => Analysed::OverLimit(why),
@@ -214,13 +213,8 @@ fn findings<'a>(change: &Change, flaws: impl Iterator<Item = (Flaw<'a>, bool)>) 
     let mut copies: HashMap<(&str, String), u32> = HashMap::new();
     let mut traced = HashSet::new();
     let mut findings = Vec::new();
-    for (
-        Flaw {
-            file, candidate, ..
-        },
-        is_old,
-    ) in flaws
-    {
+    for (flaw, is_old) in flaws {
+        let (file, candidate) = (flaw.file, flaw.candidate);
         let copy = (copies.entry((&file.path, candidate.key.clone()))).or_default();
         *copy += 1;
         let is_wanted = !is_old || change.file(&file.path).is_some();
@@ -229,13 +223,13 @@ fn findings<'a>(change: &Change, flaws: impl Iterator<Item = (Flaw<'a>, bool)>) 
         };
         let (path, line) = place(change, file, &candidate);
         // Several callers may lead to one line.
-        let sameness = (
-            rule.id.as_str(),
+        let identity = (
+            candidate.rule,
             path.to_owned(),
             line,
             candidate.message.clone(),
         );
-        if !candidate.trace.is_empty() && !traced.insert((sameness, is_old)) {
+        if !candidate.trace.is_empty() && !traced.insert((identity, is_old)) {
             continue;
         }
         let removed_line = (candidate.removed_line).filter(|&line| file.removes(line..=line));

@@ -1,4 +1,4 @@
-//! Text that a person reads one way and an evaluator another.
+//! Text that a person reads one way and a compiler another.
 
 use std::cell::LazyCell;
 
@@ -29,10 +29,7 @@ impl FileCheck for HiddenCode {
             candidates.extend(declared_encoding(text));
         }
         candidates.extend(broken_comments(language, text));
-        Checked {
-            candidates,
-            covered: Covered::Nothing,
-        }
+        Checked::new(candidates, Covered::Nothing)
     }
 }
 
@@ -119,37 +116,35 @@ fn declared_encoding(text: &Text) -> Option<Candidate> {
     })
 }
 
-/// A line comment that ends early, at something that diffs do not show as a line break.
-fn broken_comments(language: &str, text: &Text) -> Vec<Candidate> {
+/// What starts a language's line comment, and what ends one though diffs show no line break, with its name.
+fn comment_syntax(
+    language: &str,
+) -> Option<(&'static str, &'static [(&'static str, &'static str)])> {
     const RETURN: (&str, &str) = ("\r", "a lone carriage return");
-    let (opener, breaks): (&str, &[(&str, &str)]) = match language {
+    const LINE: (&str, &str) = ("\u{2028}", "U+2028");
+    const PARAGRAPH: (&str, &str) = ("\u{2029}", "U+2029");
+    const ESCAPE: &str = "an escaped line break";
+    const JAVA: [(&str, &str); 5] = [
+        RETURN,
+        ("\\u000a", ESCAPE),
+        ("\\u000A", ESCAPE),
+        ("\\u000d", ESCAPE),
+        ("\\u000D", ESCAPE),
+    ];
+    Some(match language {
         "python" => ("#", &[RETURN]),
         "php" | "kotlin" => ("//", &[RETURN]),
-        "javascript" => (
-            "//",
-            &[RETURN, ("\u{2028}", "U+2028"), ("\u{2029}", "U+2029")],
-        ),
-        "csharp" => (
-            "//",
-            &[
-                RETURN,
-                ("\u{85}", "U+0085"),
-                ("\u{2028}", "U+2028"),
-                ("\u{2029}", "U+2029"),
-            ],
-        ),
-        "java" => {
-            const ESCAPE: &str = "an escaped line break";
-            let escapes = &[
-                RETURN,
-                ("\\u000a", ESCAPE),
-                ("\\u000A", ESCAPE),
-                ("\\u000d", ESCAPE),
-                ("\\u000D", ESCAPE),
-            ];
-            ("//", escapes)
-        }
-        _ => return Vec::new(),
+        "javascript" => ("//", &[RETURN, LINE, PARAGRAPH]),
+        "csharp" => ("//", &[RETURN, ("\u{85}", "U+0085"), LINE, PARAGRAPH]),
+        "java" => ("//", &JAVA),
+        _ => return None,
+    })
+}
+
+/// A line comment that ends early, so that the rest of its line runs.
+fn broken_comments(language: &str, text: &Text) -> Vec<Candidate> {
+    let Some((opener, breaks)) = comment_syntax(language) else {
+        return Vec::new();
     };
     let mut flaws = Vec::new();
     for (sign, name) in breaks {

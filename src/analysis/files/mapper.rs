@@ -60,10 +60,7 @@ impl FileCheck for Mappers {
                 error: error.to_string(),
             },
         };
-        Checked {
-            candidates,
-            covered,
-        }
+        Checked::new(candidates, covered)
     }
 }
 
@@ -75,23 +72,32 @@ fn find_pasted(text: &Text, sql: Range<usize>, candidates: &mut Vec<Candidate>) 
         let line = text.line_at(at);
         // `${@Class@CONSTANT}` is no input.
         if !xml[at..].starts_with("${@") && candidates.last().is_none_or(|last| last.line != line) {
-            let key = without_spaces(text.line(line));
-            let pasted = |severity, message: &str| {
-                Candidate::new("sql-injection", severity, line, key, message.to_owned())
-            };
-            let start = text.line(line).split("${").next().unwrap_or_default();
-            let is_operand =
-                start.trim_end().ends_with('=') || has_word(start, "like limit orderby");
-            match severity_after(&xml[..at]) {
-                Some(severity) => candidates.push(pasted(severity, "`${…}` pastes this value into the query, where `#{…}` would bind it.")),
-                None if is_operand => candidates.push(Candidate {
-                    depends_on: Some("Whether a request can set this value, and nothing holds it against a fixed list.".to_owned()),
-                    ..pasted(Severity::High, "`${…}` pastes this text into the query. Can a user choose it?")
-                }),
-                None => {}
-            }
+            candidates.extend(pasted(text.line(line), line, &xml[..at]));
         }
     }
+}
+
+/// `before` is all the text up to the `${`.
+fn pasted(code: &str, line: u32, before: &str) -> Option<Candidate> {
+    const DEPENDS_ON: &str =
+        "Whether a request can set this value, and nothing holds it against a fixed list.";
+    let flaw = |severity, message| {
+        Candidate::new(
+            "sql-injection",
+            severity,
+            line,
+            without_spaces(code),
+            message,
+        )
+    };
+    if let Some(severity) = severity_after(before) {
+        let message = "`${…}` pastes this value into the query, where `#{…}` would bind it.";
+        return Some(flaw(severity, message));
+    }
+    let start = code.split("${").next().unwrap_or_default();
+    let is_operand = start.trim_end().ends_with('=') || has_word(start, "like limit orderby");
+    let message = "`${…}` pastes this text into the query. Can a user choose it?";
+    is_operand.then(|| flaw(Severity::High, message).depending_on(Some(DEPENDS_ON)))
 }
 
 /// High in quotes, where the value is a string. Medium in `IN (…)`, where it may be joined numbers.

@@ -49,7 +49,7 @@ static CHECKS: &[&dyn FileCheck] = &[
 const SAMPLE_FOLDERS: &str = "__fixtures__ __tests__ demo demos doc docs e2e example examples \
     fixture fixtures playground sample samples test test-fixtures testdata testing tests";
 
-/// Whether a check that reads code, and not only settings, is for this file.
+/// Whether the file is a script, a workflow, a Dockerfile or Terraform: code that a check reads.
 pub fn applies(path: &str, text: &str) -> bool {
     let file = Document {
         path,

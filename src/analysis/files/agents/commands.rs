@@ -34,22 +34,22 @@ pub fn flaws(root: Node<'_>) -> Vec<Candidate> {
             for value in value.entries().map(|(_, value)| value).chain([value]) {
                 let arguments = mapping.node.items_of("args").filter(|_| key == "command");
                 let (command, line) = command_line(value, arguments);
-                let mut found = match is_contained || waits {
-                    true => Vec::from_iter(
-                        shell::flaws(&command, &|_| None)
-                            .into_iter()
-                            .map(|flaw| Candidate { line, ..flaw }),
-                    ),
-                    false => shell::unasked_flaws(&command, line, WHEN),
+                let found = match is_contained || waits {
+                    true => shell::flaws_at(&command, line),
+                    false => automatic_flaws(&command, line),
                 };
-                if found.is_empty() && !is_contained && !waits {
-                    found.extend(
-                        fetched_package(&command, line).or_else(|| hidden_tail(&command, line)),
-                    );
-                }
                 flaws.extend(found.into_iter().map(|flaw| flaw.within(mapping.key)));
             }
         }
+    }
+    flaws
+}
+
+/// The flaws of a command that runs on the user's machine without their asking.
+fn automatic_flaws(command: &str, line: u32) -> Vec<Candidate> {
+    let mut flaws = shell::unasked_flaws(command, line, WHEN);
+    if flaws.is_empty() {
+        flaws.extend(fetched_package(command, line).or_else(|| hidden_tail(command, line)));
     }
     flaws
 }

@@ -10,7 +10,7 @@ use crate::words::{is_among, is_listed, quoted};
 const RULE: &str = "agent-guard-disabled";
 const UNASKED: &str =
     "an agent runs any command without asking, so text that it reads can take over the machine";
-/// Leave to run one of these with any arguments is leave to run anything.
+/// Allowing one of these with any arguments allows anything.
 const OPEN_PROGRAMS: &str = "sh bash zsh eval sudo curl wget";
 const VENDORS: [&str; 4] = [
     ".anthropic.com",

@@ -153,61 +153,47 @@ fn wildcard(statement: &Value) -> Option<Candidate> {
             .is_some_and(|s| is_listed(STRONG_SERVICES, s))
     };
     let is_conditional = !statement.all("condition").is_empty();
+    let others = [(everything, "every resource is named here")];
+    let wildcard = |severity, value: &Value, key: &str, message: &str| {
+        Some(flaw(
+            "wildcard-rights",
+            severity,
+            value,
+            &others,
+            key,
+            message,
+        ))
+    };
+    let allows = |severity, action: &Value, effect: &str| {
+        let name = action.text();
+        let message = format!("This statement allows `{name}` on every resource, {effect}.");
+        wildcard(severity, action, name, &message)
+    };
     let mut exceptions = statement.all("notaction notactions").into_iter();
     if !is_conditional && let Some(exception) = exceptions.find(|value| !value.text().is_empty()) {
         let message =
             "This statement allows every action but those that it lists, on every resource.";
-        let others = [(everything, "every resource is named here")];
-        return Some(flaw(
-            "wildcard-rights",
-            Severity::Medium,
-            exception,
-            &others,
-            "all but",
-            message,
-        ));
-    }
-    let (severity, action, what) = if let Some(action) =
-        find(&|action| is_listed("* *:* iam:*", action))
-    {
+        wildcard(Severity::Medium, exception, "all but", message)
+    } else if let Some(action) = find(&|action| is_listed("* *:* iam:*", action)) {
         let severity = if is_conditional {
             Severity::Medium
         } else {
             Severity::High
         };
-        (
-            severity,
-            action,
-            "which amounts to full control of the account",
-        )
+        let effect = "which amounts to full control of the account";
+        allows(severity, action, effect)
     } else if is_conditional {
-        return None;
+        None
     } else if let Some(action) = find(&|action| is_listed("iam:passrole sts:assumerole", action)) {
-        (
+        allows(
             Severity::Medium,
             action,
             "so it can take on a stronger role",
         )
     } else {
-        (
-            Severity::Medium,
-            find(&is_whole_service)?,
-            "including others' data and its deletion",
-        )
-    };
-    let message = format!(
-        "This statement allows `{}` on every resource, {what}.",
-        action.text()
-    );
-    let others = [(everything, "every resource is named here")];
-    Some(flaw(
-        "wildcard-rights",
-        severity,
-        action,
-        &others,
-        action.text(),
-        message,
-    ))
+        let effect = "including others' data and its deletion";
+        allows(Severity::Medium, find(&is_whole_service)?, effect)
+    }
 }
 
 fn public_member(binding: &Value) -> Option<Candidate> {

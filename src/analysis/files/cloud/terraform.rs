@@ -6,10 +6,10 @@ use hcl_edit::structure::Block;
 
 use super::expression::Evaluator;
 use super::module::{Module, Source, files_in, label};
-use super::value::{Budget, Value};
+use super::value::{Budget, Kind, Value};
 use super::{Resource, attributes};
 use crate::analysis::files::{
-    Candidate, Checked, Covered, Document, FileCheck, mentions, plain_name,
+    Candidate, Checked, Covered, Document, FileCheck, mentions, plain_name, step,
 };
 use crate::analysis::limits::Limit;
 use crate::change::Snapshot;
@@ -144,15 +144,14 @@ impl Walk<'_> {
         };
         let mut flaws = with(inputs);
         if !flaws.is_empty() {
-            let none = Value::new(super::value::Kind::Unknown, caller.place(block));
+            let none = Value::new(Kind::Unknown, caller.place(block));
             let own: HashSet<String> = with(&none).into_iter().map(|flaw| flaw.key).collect();
             flaws.retain(|flaw| !own.contains(&flaw.key));
         }
         for flaw in &mut flaws {
             let call = caller.place(block);
-            let step =
-                crate::analysis::files::step(&call.path, call.line, "the module is called here");
-            flaw.trace.insert(0, step);
+            let call = step(&call.path, call.line, "the module is called here");
+            flaw.trace.insert(0, call);
         }
         flaws
     }

@@ -129,6 +129,7 @@ impl<'a> Comparison<'a> {
             .collect()
     }
 
+    /// `namesakes` are the base's packages of its name, and `same` those of its version too.
     fn new_source(
         &self,
         package: &Package,
@@ -143,76 +144,62 @@ impl<'a> Comparison<'a> {
         {
             return None;
         }
-        let flaw = |severity, message| {
-            Some(Candidate::new(
-                "dependency-source",
-                severity,
-                *line,
-                &from,
-                message,
-            ))
-        };
-        if is_public_registry(url) {
-            let is_private = |old: &&Package| {
-                let host = publisher(url_of(old));
-                !is_from_registry(old)
-                    && !host.is_empty()
-                    && !host.contains('/')
-                    && !is_listed(MIRRORS, &host)
-            };
-            let keeps_content = same.iter().any(|old| {
-                old.hashes
-                    .iter()
-                    .any(|hash| package.hashes.iter().any(|new| new.value == hash.value))
-            });
+        let (severity, message) = if is_public_registry(url) {
             let message = format!(
                 "{name} came from a private registry, and now comes from the public one, where anyone may have taken its name."
             );
-            return match !namesakes.is_empty() && namesakes.iter().all(is_private) && !keeps_content
-            {
-                true => flaw(Severity::Medium, message),
-                false => None,
-            };
-        }
-        let is_forge = from.contains('/');
-        let is_declared = self.manifests.contains(
-            from.split_once('/')
-                .map_or(from.as_str(), |(_, repository)| repository),
-        );
-        let is_usual = !is_forge && self.publishers.contains(&from);
+            was_private(package, namesakes, same).then_some((Severity::Medium, message))?
+        } else {
+            self.other_publisher(package, &from, namesakes, same)?
+        };
+        Some(Candidate::new(
+            "dependency-source",
+            severity,
+            *line,
+            from,
+            message,
+        ))
+    }
+
+    /// What it means that the package now comes `from` a host or a repository that is no public registry.
+    fn other_publisher(
+        &self,
+        package: &Package,
+        from: &str,
+        namesakes: &[&Package],
+        same: &[&Package],
+    ) -> Option<(Severity, String)> {
+        let repository = from.split_once('/').map(|(_, repository)| repository);
+        let is_forge = repository.is_some();
+        let is_declared = self.manifests.contains(repository.unwrap_or(from));
+        let is_usual = !is_forge && self.publishers.contains(from);
         // Composer fetches every package from its own repository, which may be renamed.
-        if package.is_hosted_by_author
-            && is_forge
-            && (same.is_empty() || changed_hash(package, same).is_none())
-        {
+        let is_renamed =
+            package.is_hosted_by_author && is_forge && changed_hash(package, same).is_none();
+        if is_usual || is_renamed || is_declared && namesakes.is_empty() {
             return None;
         }
-        let place = quoted(&from);
-        if is_usual || is_declared && namesakes.is_empty() {
-            None
-        } else if is_declared || is_listed(MIRRORS, &from) {
-            flaw(
-                Severity::Medium,
-                format!("{name} is now fetched from {place}, which decides what it holds."),
-            )
+        let (name, place) = (quoted(&package.name), quoted(from));
+        let (is_grave, message) = if is_declared || is_listed(MIRRORS, from) {
+            let message =
+                format!("{name} is now fetched from {place}, which decides what it holds.");
+            (false, message)
         } else if namesakes.is_empty() {
-            flaw(
-                Severity::Medium,
-                format!("The new package {name} is fetched from {place}, which no manifest names."),
-            )
+            let message =
+                format!("The new package {name} is fetched from {place}, which no manifest names.");
+            (false, message)
         } else {
-            let severity = if same.is_empty() && is_forge {
-                Severity::Medium
-            } else {
-                Severity::High
-            };
-            flaw(
-                severity,
-                format!(
-                    "{name} is now fetched from {place}. Only the lock file says so, and that decides what is installed."
-                ),
-            )
-        }
+            let message = format!(
+                "{name} is now fetched from {place}. Only the lock file says so, and that decides what is installed."
+            );
+            (!same.is_empty() || !is_forge, message)
+        };
+        let severity = if is_grave {
+            Severity::High
+        } else {
+            Severity::Medium
+        };
+        Some((severity, message))
     }
 
     fn new_script(&self, package: &Package, namesakes: &[&Package]) -> Option<Candidate> {
@@ -243,6 +230,21 @@ impl<'a> Comparison<'a> {
             message,
         ))
     }
+}
+
+/// Whether the base took it from private registries alone, and not with this content.
+fn was_private(package: &Package, namesakes: &[&Package], same: &[&Package]) -> bool {
+    let is_private = |old: &&Package| {
+        let host = publisher(url_of(old));
+        !is_from_registry(old)
+            && !host.is_empty()
+            && !host.contains('/')
+            && !is_listed(MIRRORS, &host)
+    };
+    let mut old_hashes = same.iter().flat_map(|old| &old.hashes);
+    let keeps_content =
+        old_hashes.any(|old| package.hashes.iter().any(|new| new.value == old.value));
+    !namesakes.is_empty() && namesakes.iter().all(is_private) && !keeps_content
 }
 
 /// An npm address names its package: `…/name/-/name-1.0.0.tgz`.

@@ -1,8 +1,9 @@
 //! Each package manager's lock file, as one list of packages.
 
 use super::manifest_formats::{is_requirements, requirement_lines};
+use super::publisher;
 use crate::analysis::files::tree::{self, Node, Tree};
-use crate::analysis::files::{Covered, Document, mentions};
+use crate::analysis::files::{Covered, Document, address};
 use crate::words::file_name;
 
 #[derive(Default)]
@@ -38,7 +39,7 @@ impl Package {
     }
 
     fn set_source(&mut self, url: &str, line: u32) {
-        if mentions(url, ":// git@") && !url.starts_with("file:") {
+        if address::is_remote(url) {
             self.source = Some((url.to_owned(), line));
         }
     }
@@ -84,21 +85,21 @@ type Packages = (Vec<Package>, Covered);
 
 pub fn reader(file: Document<'_>) -> Option<fn(Document<'_>) -> Packages> {
     Some(match file.name() {
-        "package-lock.json" | "npm-shrinkwrap.json" => |file| from(tree::json(file.text), npm),
+        "package-lock.json" | "npm-shrinkwrap.json" => |file| from_tree(tree::json(file.text), npm),
         "yarn.lock" if file.contains("__metadata:") => {
-            |file| from(tree::yaml(file.text), yarn_berry)
+            |file| from_tree(tree::yaml(file.text), yarn_berry)
         }
         "yarn.lock" => yarn_classic,
-        "pnpm-lock.yaml" => |file| from(tree::yaml(file.text), pnpm),
-        "bun.lock" => |file| from(tree::json(file.text), bun),
+        "pnpm-lock.yaml" => |file| from_tree(tree::yaml(file.text), pnpm),
+        "bun.lock" => |file| from_tree(tree::json(file.text), bun),
         "Cargo.lock" | "uv.lock" | "poetry.lock" | "pdm.lock" | "pylock.toml" => {
-            |file| from(tree::toml(file.text), toml_packages)
+            |file| from_tree(tree::toml(file.text), toml_packages)
         }
-        "Pipfile.lock" => |file| from(tree::json(file.text), pipenv),
-        "composer.lock" => |file| from(tree::json(file.text), composer),
-        "packages.lock.json" => |file| from(tree::json(file.text), nuget),
-        "pubspec.lock" => |file| from(tree::yaml(file.text), dart),
-        "verification-metadata.xml" => |file| from(tree::xml(file.text), gradle),
+        "Pipfile.lock" => |file| from_tree(tree::json(file.text), pipenv),
+        "composer.lock" => |file| from_tree(tree::json(file.text), composer),
+        "packages.lock.json" => |file| from_tree(tree::json(file.text), nuget),
+        "pubspec.lock" => |file| from_tree(tree::yaml(file.text), dart),
+        "verification-metadata.xml" => |file| from_tree(tree::xml(file.text), gradle),
         "go.sum" | "go.work.sum" => go_sum,
         "Gemfile.lock" | "gems.locked" => bundler,
         _ if is_requirements(file) && file.contains("--hash") => hashed_requirements,
@@ -106,7 +107,7 @@ pub fn reader(file: Document<'_>) -> Option<fn(Document<'_>) -> Packages> {
     })
 }
 
-fn from(tree: Tree, read: fn(Node<'_>) -> Vec<Package>) -> Packages {
+fn from_tree(tree: Tree, read: fn(Node<'_>) -> Vec<Package>) -> Packages {
     (tree.documents().flat_map(read).collect(), tree.covered())
 }
 
@@ -297,7 +298,7 @@ fn toml_packages(root: Node<'_>) -> Vec<Package> {
             package
                 .source
                 .as_ref()
-                .map(|(url, _)| super::publisher(url))
+                .map(|(url, _)| publisher(url))
                 .unwrap_or_default(),
         ];
         for file in files.chain(old_files.into_iter().flat_map(Node::items)) {
@@ -312,10 +313,8 @@ fn toml_packages(root: Node<'_>) -> Vec<Package> {
                 hash.filter(|_| !label.is_empty()),
             );
             let url = file.text_of("url");
-            if !url.is_empty()
-                && (!hosts.contains(&super::publisher(url)) || url.starts_with("http:"))
-            {
-                hosts.push(super::publisher(url));
+            if !url.is_empty() && (!hosts.contains(&publisher(url)) || url.starts_with("http:")) {
+                hosts.push(publisher(url));
                 let mut elsewhere = new();
                 elsewhere.source_from(file.get("url"));
                 packages.push(elsewhere);

@@ -43,23 +43,19 @@ impl FileCheck for Manifests {
             candidates.extend(dependency_flaw(dependency, was));
         }
         candidates.extend(script_flaws(&manifest, earlier.as_ref()));
-        candidates.extend(manifest.unverified.iter().map(|&line| {
-            let message = "Any certificate is accepted, so anyone on the network's path can replace the packages.";
-            Candidate::new("tls-verification-disabled", Severity::Medium, line, "packages", message)
-        }));
+        candidates.extend(manifest.unverified.iter().copied().map(unverified_source));
         let mut seen = HashSet::new();
         candidates.retain(|flaw| seen.insert((flaw.rule, flaw.key.clone())));
         Checked::new(candidates, manifest.covered).if_used(file)
     }
 }
 
-fn index_flaw(
-    Index {
+fn index_flaw(index: &Index) -> Option<Candidate> {
+    let Index {
         url,
         line,
         is_extra,
-    }: &Index,
-) -> Option<Candidate> {
+    } = index;
     if address::is_unencrypted(url) {
         return Some(unencrypted_source(url, *line));
     }
@@ -85,6 +81,13 @@ fn index_flaw(
         from,
         message,
     ))
+}
+
+fn unverified_source(line: u32) -> Candidate {
+    let rule = "tls-verification-disabled";
+    let message =
+        "Any certificate is accepted, so anyone on the network's path can replace the packages.";
+    Candidate::new(rule, Severity::Medium, line, "packages", message)
 }
 
 fn dependency_flaw(dependency: &Dependency, was: &[&Dependency]) -> Option<Candidate> {
@@ -146,11 +149,7 @@ fn script_flaws(manifest: &Manifest, earlier: Option<&Manifest>) -> Vec<Candidat
                 let command = manifest.with_called_scripts(&script.command);
                 shell::unasked_flaws(&command, line, "whenever the dependencies are installed")
             }
-            false => Vec::from_iter(
-                shell::flaws(&script.command, &|_| None)
-                    .into_iter()
-                    .map(|flaw| Candidate { line, ..flaw }),
-            ),
+            false => shell::flaws_at(&script.command, line),
         };
         let is_new =
             earlier.is_some_and(|earlier| earlier.scripts.iter().all(|old| old.name != name));

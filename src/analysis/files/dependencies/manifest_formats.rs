@@ -1,5 +1,6 @@
 //! Each package manager's manifest and settings, as indexes, dependencies and scripts.
 
+use super::publisher;
 use crate::analysis::files::tree::{self, Node, Tree};
 use crate::analysis::files::{Covered, Document, address, mentions, plain_name};
 use crate::change::Text;
@@ -67,7 +68,7 @@ impl Manifest {
     }
 
     fn add_index(&mut self, url: &str, line: u32, is_extra: bool) {
-        if mentions(url, ":// git@") && !url.starts_with("file:") {
+        if address::is_remote(url) {
             let url = url.to_owned();
             self.indexes.push(Index {
                 url,
@@ -85,7 +86,7 @@ impl Manifest {
         reference: Option<&str>,
         line: u32,
     ) -> &mut Dependency {
-        let url = url.filter(|url| mentions(url, ":// git@") && !url.starts_with("file:"));
+        let url = url.filter(|url| address::is_remote(url));
         let is_commit = |text: &str| text.len() >= 7 && text.chars().all(|c| c.is_ascii_hexdigit());
         let is_loose = |text: &str| {
             !is_commit(text) && !address::is_release(text) && !text.starts_with("semver:")
@@ -156,34 +157,38 @@ impl Manifest {
 pub fn reader(file: Document<'_>) -> Option<fn(Document<'_>) -> Manifest> {
     let name = file.name();
     Some(match name {
-        "package.json" => |file| from(tree::json(file.text), npm),
-        "composer.json" => |file| from(tree::json(file.text), composer),
+        "package.json" => |file| from_tree(tree::json(file.text), npm),
+        "composer.json" => |file| from_tree(tree::json(file.text), composer),
         "pyproject.toml" | "Pipfile" | "Cargo.toml" | "uv.toml" => {
-            |file| from(tree::toml(file.text), toml_manifest)
+            |file| from_tree(tree::toml(file.text), toml_manifest)
         }
         "config.toml" if file.path.ends_with(".cargo/config.toml") => {
-            |file| from(tree::toml(file.text), tool_settings)
+            |file| from_tree(tree::toml(file.text), tool_settings)
         }
-        "bunfig.toml" => |file| from(tree::toml(file.text), tool_settings),
+        "bunfig.toml" => |file| from_tree(tree::toml(file.text), tool_settings),
         ".npmrc" | ".yarnrc" | "pip.conf" | "pip.ini" => |file| Manifest {
             covered: Covered::Nothing,
-            ..from(tree::properties(file.text), tool_settings)
+            ..from_tree(tree::properties(file.text), tool_settings)
         },
-        ".yarnrc.yml" | "pnpm-workspace.yaml" => |file| from(tree::yaml(file.text), tool_settings),
-        "gradle-wrapper.properties" | "maven-wrapper.properties" => {
-            |file| from(tree::properties(file.text), tool_settings)
+        ".yarnrc.yml" | "pnpm-workspace.yaml" => {
+            |file| from_tree(tree::yaml(file.text), tool_settings)
         }
-        "pom.xml" => |file| from(tree::xml(file.text), maven),
+        "gradle-wrapper.properties" | "maven-wrapper.properties" => {
+            |file| from_tree(tree::properties(file.text), tool_settings)
+        }
+        "pom.xml" => |file| from_tree(tree::xml(file.text), maven),
         "go.mod" => go_mod,
         "Gemfile" | "gems.rb" => gemfile,
-        _ if name.eq_ignore_ascii_case("nuget.config") => |file| from(tree::xml(file.text), nuget),
+        _ if name.eq_ignore_ascii_case("nuget.config") => {
+            |file| from_tree(tree::xml(file.text), nuget)
+        }
         _ if name.ends_with(".gradle") || name.ends_with(".gradle.kts") => gradle,
         _ if is_requirements(file) => requirements,
         _ => return None,
     })
 }
 
-fn from(tree: Tree, read: fn(Node<'_>, &mut Manifest)) -> Manifest {
+fn from_tree(tree: Tree, read: fn(Node<'_>, &mut Manifest)) -> Manifest {
     let mut manifest = Manifest::new(tree.covered());
     tree.documents().for_each(|root| read(root, &mut manifest));
     manifest
@@ -400,8 +405,7 @@ fn go_mod(file: Document<'_>) -> Manifest {
         if let (Some(old), Some(new)) =
             (old.split_whitespace().next(), new.split_whitespace().next())
             && !new.starts_with(['.', '/'])
-            && super::publisher(&format!("https://{old}"))
-                != super::publisher(&format!("https://{new}"))
+            && publisher(&format!("https://{old}")) != publisher(&format!("https://{new}"))
         {
             manifest
                 .add(old, Some(&format!("https://{new}")), None, line)

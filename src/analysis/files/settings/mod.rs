@@ -15,6 +15,9 @@ use crate::words::{has_word, is_among, is_listed, quoted};
 const DEVELOPMENT: &str = "dev development local localhost test tests testing debug e2e ci demo \
     example sample dist template";
 
+const FILES: &str = "web.config web.release.config php.ini .user.ini grafana.ini .env .env.* \
+    .flaskenv elasticsearch.yml opensearch.yml";
+
 /// A row of `switches.toml`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -53,10 +56,7 @@ impl FileCheck for ApplicationSettings {
             && !file.contains("apiVersion:");
         is_spring
             || is_among(name, "appsettings*") && name.ends_with(".json")
-            || is_among(
-                name,
-                "web.config web.release.config php.ini .user.ini grafana.ini .env .env.* .flaskenv elasticsearch.yml opensearch.yml",
-            )
+            || is_among(name, FILES)
             || file.is_yaml() && file.path.contains("config/packages/")
     }
 

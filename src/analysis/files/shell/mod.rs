@@ -4,7 +4,7 @@ mod flow;
 mod parse;
 mod programs;
 
-pub use flow::{Context, follow, unchecked_download};
+pub use flow::{Context, Written, follow, unchecked_download};
 use parse::is_argument;
 pub use parse::{Command, Script};
 
@@ -127,6 +127,12 @@ fn flaws_of(
     effects.flaws.into_iter().chain(injections).collect()
 }
 
+/// The flaws of a command that stands on one line of a file of settings.
+pub fn flaws_at(source: &str, line: u32) -> Vec<Candidate> {
+    let flaws = flaws(source, &|_| None).into_iter();
+    flaws.map(|flaw| Candidate { line, ..flaw }).collect()
+}
+
 /// The flaws of a command that runs as soon as the project is opened or installed. Nobody chose to
 /// run it, so any download or hidden command in it is grave.
 pub fn unasked_flaws(source: &str, line: u32, when: &str) -> Vec<Candidate> {
@@ -135,9 +141,9 @@ pub fn unasked_flaws(source: &str, line: u32, when: &str) -> Vec<Candidate> {
             flaw.severity = Severity::High;
             flaw.message = format!("{} It runs by itself {when}.", flaw.message);
         }
-        Candidate { line, ..flaw }
+        flaw
     };
-    flaws(source, &|_| None).into_iter().map(raise).collect()
+    flaws_at(source, line).into_iter().map(raise).collect()
 }
 
 /// Commands from several places in a file that share one shell or one disk, read as one script.

@@ -9,7 +9,7 @@ use regex::Regex;
 use super::expression::{self, Source};
 use super::scope::{Scope, Taint};
 use super::{Triggers, steps, untrusted};
-use crate::analysis::files::shell::{self, Command, Context, Rows, Script};
+use crate::analysis::files::shell::{self, Command, Context, Rows, Script, Written};
 use crate::analysis::files::tree::{self, Node, Tree};
 use crate::analysis::files::{Candidate, Document, mentions, settings};
 use crate::analysis::limits::Limit;
@@ -19,6 +19,8 @@ use crate::syntax::join_path;
 use crate::words::{is_listed, without_spaces};
 
 type Outputs = Vec<(String, Taint)>;
+/// Each `env.NAME` and `outputs.NAME` that a script sets. `None` is a safe value.
+type Exports = Vec<(String, Option<Taint>)>;
 
 /// The flaws, and whether every step was followed.
 pub fn flaws(
@@ -101,11 +103,11 @@ impl Flow<'_> {
             }
             if let Some(script) = steps::script_of(step) {
                 self.pasted_expressions(file, script, &inner);
-                let handed_on = match step.get("run") {
+                let exports = match step.get("run") {
                     Some(_) => self.commands(file, script, &inner, has_artifact),
                     None => set_by_javascript(file, script, &inner),
                 };
-                for (name, taint) in handed_on {
+                for (name, taint) in exports {
                     match name.starts_with("env.") {
                         true => scope.set(&name, taint),
                         false => scope.set(&format!("{owner}.{name}"), taint),
@@ -114,15 +116,10 @@ impl Flow<'_> {
             }
             let named = |name: &str| (name.to_owned(), Taint::new(Source::Git, name));
             scope.add_outputs(&owner, steps::git_outputs(step).map(named).collect());
-            let before: HashSet<String> = inner.0.keys().cloned().collect();
+            let before = inner.clone();
             if let Some(outputs) = self.call(file, step, &mut inner) {
                 scope.add_outputs(&owner, outputs);
-                (scope.0).extend(
-                    inner
-                        .0
-                        .into_iter()
-                        .filter(|(name, _)| !before.contains(name)),
-                );
+                scope.add_gained(&before, inner);
             }
         }
     }
@@ -163,12 +160,7 @@ impl Flow<'_> {
         };
         let outputs = self.file(callee, root, &mut inner);
         self.depth -= 1;
-        (scope.0).extend(
-            inner
-                .0
-                .into_iter()
-                .filter(|(name, _)| name.starts_with("env.")),
-        );
+        scope.add_variables_of(inner);
         Some(outputs)
     }
 
@@ -235,14 +227,14 @@ impl Flow<'_> {
         }
     }
 
-    /// Checks a `run` script, and returns each `env.NAME` and `outputs.NAME` that it sets.
+    /// Checks a `run` script.
     fn commands(
         &mut self,
         file: Document<'_>,
         script: Node<'_>,
         scope: &Scope,
         has_artifact: bool,
-    ) -> Vec<(String, Option<Taint>)> {
+    ) -> Exports {
         // With its variables respelled, a line of PowerShell mostly reads as one of the shell.
         let source = &script.text().replace("$env:", "$");
         if !shell::is_worth_parsing(source) && !mentions(source, "GITHUB_ ::set-output") {
@@ -265,11 +257,21 @@ impl Flow<'_> {
             );
             self.injection(file, rows.line(row), taint, message, "is run as code");
         }
+        self.exports(file, &rows, scope, effects.written)
+    }
 
-        let mut handed_on = Vec::new();
+    /// Checks what a script writes to `GITHUB_ENV` and `GITHUB_OUTPUT`, and returns what that sets.
+    fn exports(
+        &mut self,
+        file: Document<'_>,
+        rows: &Rows<'_>,
+        scope: &Scope,
+        writes: Vec<Written<Taint>>,
+    ) -> Exports {
+        let mut exports = Vec::new();
         // The name and the closing word of `NAME<<END`, while its lines are being written.
         let mut block: Option<(String, String)> = None;
-        for mut written in effects.written {
+        for mut written in writes {
             // The older way to set an output, which runners still obey.
             if let Some(output) = written.text.strip_prefix("::set-output name=") {
                 (written.text, written.file) =
@@ -305,18 +307,18 @@ impl Flow<'_> {
             match (&block, text[name.len()..].strip_prefix("<<")) {
                 (Some((_, end)), _) if end == text => block = None,
                 (Some((name, _)), _) if taint.is_some() => {
-                    handed_on.push((format!("{prefix}.{name}"), taint));
+                    exports.push((format!("{prefix}.{name}"), taint));
                 }
                 (Some(_), _) => {}
                 (None, Some(end)) if taint.is_none() => block = Some((name.into(), end.into())),
                 // A safe value on one branch of the script does not undo another branch's.
                 (None, _) if taint.is_none() => {
-                    handed_on.insert(0, (format!("{prefix}.{name}"), None))
+                    exports.insert(0, (format!("{prefix}.{name}"), None))
                 }
-                (None, _) => handed_on.push((format!("{prefix}.{name}"), taint)),
+                (None, _) => exports.push((format!("{prefix}.{name}"), taint)),
             }
         }
-        handed_on
+        exports
     }
 }
 
@@ -361,19 +363,15 @@ fn reads_event(command: &Command) -> bool {
 }
 
 /// What `actions/github-script` hands on with `core.setOutput`, `core.exportVariable` or `return`.
-fn set_by_javascript(
-    file: Document<'_>,
-    script: Node<'_>,
-    scope: &Scope,
-) -> Vec<(String, Option<Taint>)> {
-    static HANDING_ON: LazyLock<Regex> = LazyLock::new(|| {
+fn set_by_javascript(file: Document<'_>, script: Node<'_>, scope: &Scope) -> Exports {
+    static EXPORT: LazyLock<Regex> = LazyLock::new(|| {
         let call = r#"core\.(setOutput|exportVariable)\(\s*['"`]([\w-]+)['"`]\s*,"#;
         let value = r"(context\.payload|process\.env)([\w.?]+)\s*(\)|;|$|\|\|)";
         Regex::new(&format!(r"(?-u)(?:{call}|\breturn)\s*{value}")).expect("a valid pattern")
     });
     let rows = Rows::of(script, file.text);
-    let handed_on = |(row, code): (u32, &str)| {
-        let found = HANDING_ON.captures(code)?;
+    let exports = |(row, code): (u32, &str)| {
+        let found = EXPORT.captures(code)?;
         let root = if &found[3] == "process.env" {
             "env"
         } else {
@@ -393,6 +391,6 @@ fn set_by_javascript(
     };
     (0..)
         .zip(script.text().lines())
-        .filter_map(handed_on)
+        .filter_map(exports)
         .collect()
 }

@@ -53,7 +53,7 @@ impl Taint {
 
 /// By context, in lower case.
 #[derive(Clone, Default)]
-pub struct Scope(pub HashMap<String, Taint>);
+pub struct Scope(HashMap<String, Taint>);
 
 impl Scope {
     pub fn get(&self, context: &str) -> Option<Taint> {
@@ -126,6 +126,20 @@ impl Scope {
             .values_mut()
             .for_each(|taint| taint.is_from_caller = true);
         inner
+    }
+
+    /// Takes over the variables that a called action set.
+    pub fn add_variables_of(&mut self, callee: Self) {
+        let contexts = callee.0.into_iter();
+        self.0
+            .extend(contexts.filter(|(name, _)| name.starts_with("env.")));
+    }
+
+    /// Takes over what a step's scope gained between `before` and `after`.
+    pub fn add_gained(&mut self, before: &Self, after: Self) {
+        let contexts = after.0.into_iter();
+        self.0
+            .extend(contexts.filter(|(name, _)| !before.0.contains_key(name)));
     }
 
     /// The outputs in this block that hold an outsider's text. An action's have a `value`.
