@@ -6,6 +6,7 @@ use super::code;
 use super::routes::RouteFile;
 use crate::analysis::index::Unit;
 use crate::syntax::ir::{Entry, Expr, ExprId, FuncId, Symbol};
+use crate::words::is_among;
 
 pub struct Outline {
     /// `GET = withAuth(async () => …)`: the variable, and the calls around the function.
@@ -94,9 +95,7 @@ fn unwrapped(unit: &Unit, mut expr: ExprId) -> Option<(FuncId, Vec<ExprId>)> {
         let Expr::Call { callee, .. } = module[last.call] else {
             return None;
         };
-        wrappers.extend(
-            root.filter(|_| crate::words::is_among(&last.name, "query mutation action handler")),
-        );
+        wrappers.extend(root.filter(|_| is_among(&last.name, "query mutation action handler")));
         wrappers.push(callee);
         let is_function =
             |&arg: &ExprId| matches!(module[code::plain(module, arg)], Expr::Lambda(_));

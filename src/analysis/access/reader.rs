@@ -16,7 +16,7 @@ use crate::analysis::index::{Side, Unit, root_name};
 use crate::analysis::limits::Limit;
 use crate::analysis::specs::Guess;
 use crate::syntax::ir::{Expr, FuncId, Symbol};
-use crate::words::{has_word, is_among};
+use crate::words::{has_word, is_among, words};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Role {
@@ -137,7 +137,7 @@ impl<'a> Reader<'a> {
             return None;
         };
         let is_worth_reading = !unit.functions_named(name).is_empty()
-            || Guess::CheckingCall.fits(&name) && crate::words::words(&name).nth(1).is_some()
+            || Guess::CheckingCall.fits(&name) && words(&name).nth(1).is_some()
             || guards::middleware_kind(&name).is_some()
             || has_word(&name, "user request session") && link.args.len() <= 2
             || depth == 0 && self.changed_names.contains(&name) && !Guess::Plumbing.starts(&name);

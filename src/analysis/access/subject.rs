@@ -7,10 +7,11 @@ use super::guards;
 use super::protected::{Protected, Reach, handler_of, of_route, routes_to, with_defaults};
 use super::reader::{Reader, Role};
 use super::resolve::Target;
-use super::routes::{ANY_METHOD, Handler, Route};
+use super::routes::{ANY_METHOD, Handler, Mount, Route, RouteFile};
 use crate::analysis::index::{Site, Unit};
 use crate::analysis::specs::Guess;
-use crate::syntax::ir::{ClassId, Expr, FuncId, FunctionKind, Span, symbol};
+use crate::syntax::ir::{ClassId, Expr, FuncId, Function, FunctionKind, Span, symbol};
+use crate::words::is_among;
 
 #[derive(Clone)]
 pub struct Subject<'a> {
@@ -38,87 +39,49 @@ pub fn all<'a>(
     handlers: &FxHashSet<String>,
 ) -> Vec<Subject<'a>> {
     let (module, outline) = (&unit.module, reader.outline(unit));
+    let RouteFile { routes, mounts, .. } = &outline.routes;
     let subject = |name, span, form, is_handler| Subject {
         name,
         site: Site { unit, span },
         form,
         is_handler,
     };
-    let mut subjects: Vec<_> = outline
-        .routes
-        .routes
-        .iter()
-        .map(|route| Subject::of_route(unit, route))
-        .collect();
-    for mount in &outline.routes.mounts {
-        let target = code::name(module, mount.target);
-        let is_call = matches!(module[mount.target], Expr::Call { .. });
-        if !Guess::RouterName.fits(&target)
-            && (mount.path.is_empty() || is_call || guards::middleware_kind(&target).is_some())
-        {
-            continue;
-        }
-        let route = Route {
-            span: mount.span,
-            verb: symbol!("use"),
-            method: ANY_METHOD.to_owned(),
-            path: "**".to_owned(),
-            router: mount.router.clone(),
-            middleware: Vec::new(),
-            handler: Handler::Given(mount.target),
-        };
-        let name = format!(
-            "USE {}",
-            if mount.path.is_empty() {
-                &*target
-            } else {
-                &mount.path
-            }
-        );
-        subjects.push(subject(name, mount.span, Form::Mount(route), true));
-    }
-    let routed: FxHashSet<_> = outline
-        .routes
-        .routes
-        .iter()
-        .filter_map(|route| route.inline_handler(unit))
-        .collect();
+    let mut subjects = Vec::from_iter(routes.iter().map(|route| Subject::of_route(unit, route)));
+    subjects.extend(
+        mounts
+            .iter()
+            .filter_map(|mount| Subject::of_mount(unit, mount)),
+    );
+    let inline = routes.iter().filter_map(|route| route.inline_handler(unit));
+    let inline: FxHashSet<_> = inline.collect();
     for (id, function) in module.functions() {
-        if function.body.is_some() && !routed.contains(&id) && !outline.is_callback(id) {
+        if function.body.is_some() && !inline.contains(&id) && !outline.is_callback(id) {
             let name = outline.name(unit, id);
-            let takes_request = function
-                .params
-                .iter()
-                .take(2)
-                .any(|param| crate::words::is_among(&param.name, "req request $request"));
-            let is_action = function.public
-                && function.kind == FunctionKind::Method
-                && !unit.traits().implicit_receiver
-                && function
-                    .class
-                    .is_some_and(|class| module[class].name.ends_with("Controller"));
             let is_handler = handlers.contains(&unit.qualified_name(id)) && !name.is_empty()
-                || takes_request && unit.traits().explicit_exports
-                || is_action;
+                || looks_like_handler(unit, function);
             subjects.push(subject(name, function.span, Form::Function(id), is_handler));
         }
     }
     for (id, class) in module.classes() {
-        subjects.push(subject(
-            class.name.to_string(),
-            class.span,
-            Form::Class(id),
-            true,
-        ));
+        let name = class.name.to_string();
+        subjects.push(subject(name, class.span, Form::Class(id), true));
     }
     let is_served = unit.conventions().files_are_served && module.top_classes.is_empty();
-    subjects.push(subject(
-        "this file".to_owned(),
-        Span::default(),
-        Form::TopLevel,
-        is_served,
-    ));
+    let name = "this file".to_owned();
+    subjects.push(subject(name, Span::default(), Form::TopLevel, is_served));
     subjects
+}
+
+/// `function (req, res)`, or a controller's public method.
+fn looks_like_handler(unit: &Unit, function: &Function) -> bool {
+    let mut params = function.params.iter().take(2);
+    let takes_request = params.any(|param| is_among(&param.name, "req request $request"));
+    let class = function.class.map(|class| &unit.module[class]);
+    let is_action = function.public
+        && function.kind == FunctionKind::Method
+        && !unit.traits().implicit_receiver
+        && class.is_some_and(|class| class.name.ends_with("Controller"));
+    takes_request && unit.traits().explicit_exports || is_action
 }
 
 impl<'a> Subject<'a> {
@@ -145,6 +108,35 @@ impl<'a> Subject<'a> {
             form: Form::Route(route.clone()),
             is_handler: true,
         }
+    }
+
+    /// `None` where what is mounted is more likely middleware than a router.
+    fn of_mount(unit: &'a Unit, mount: &Mount) -> Option<Self> {
+        let target = code::name(&unit.module, mount.target);
+        let is_call = matches!(unit.module[mount.target], Expr::Call { .. });
+        if !Guess::RouterName.fits(&target)
+            && (mount.path.is_empty() || is_call || guards::middleware_kind(&target).is_some())
+        {
+            return None;
+        }
+        let span = mount.span;
+        Some(Self {
+            name: match &*mount.path {
+                "" => format!("USE {target}"),
+                path => format!("USE {path}"),
+            },
+            site: Site { unit, span },
+            form: Form::Mount(Route {
+                span,
+                verb: symbol!("use"),
+                method: ANY_METHOD.to_owned(),
+                path: "**".to_owned(),
+                router: mount.router.clone(),
+                middleware: Vec::new(),
+                handler: Handler::Given(mount.target),
+            }),
+            is_handler: true,
+        })
     }
 
     /// Its name without its class's.

@@ -5,7 +5,7 @@ use crate::analysis::access::code::{self, Link};
 use crate::analysis::index::{Site, Unit};
 use crate::analysis::specs::Guess;
 use crate::syntax::ir::{ArgKind, Entry, Expr, Literal, Symbol};
-use crate::words::{has_word, is_among, words};
+use crate::words::{ends_with_word, has_word, is_among, words};
 
 pub fn flag_kind(name: &str) -> Option<Kind> {
     let is_anonymous = has_word(name, "anonymous guest");
@@ -31,7 +31,7 @@ pub fn named_kind(name: &str, involves_caller: bool) -> Option<Kind> {
     if name == "post?" {
         return Some(Kind::Post);
     }
-    let is_of_token = Guess::Verifying.fits(name) && crate::words::ends_with_word(name, "token");
+    let is_of_token = Guess::Verifying.fits(name) && ends_with_word(name, "token");
     let kind = flag_kind(name).or((is_of_token && involves_caller).then_some(Kind::Proof))?;
     // `canRetry()` and `isAllowed(extension)` are about rights only when they are asked of the caller.
     let is_vague = kind == Kind::Rights

@@ -10,6 +10,7 @@ use crate::analysis::access::check::Check;
 use crate::analysis::index::{Site, Unit};
 use crate::analysis::specs::Guess;
 use crate::syntax::ir::{ExprId, Span, Symbol};
+use crate::words::{has_word, is_among};
 
 static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?is)^\W*(?:(select)\s.*?\sfrom|(update)|(delete)\s+from)\s+\W?(\w+).*?(?:\swhere\s(.*))?$";
@@ -27,7 +28,7 @@ pub fn operation<'a>(
     let start = quoted
         .trim_start_matches(|c: char| !c.is_alphabetic())
         .get(..6)?;
-    if !crate::words::is_among(start, "select update delete") {
+    if !is_among(start, "select update delete") {
         return None;
     }
     let parts = STATEMENT.captures(quoted)?;
@@ -36,7 +37,7 @@ pub fn operation<'a>(
         .as_str()
         .to_lowercase();
     let filter = parts.get(5);
-    if verb == "update" && !crate::words::has_word(quoted, "set") {
+    if verb == "update" && !has_word(quoted, "set") {
         return None;
     }
     let columns = filter.iter().flat_map(|filter| {

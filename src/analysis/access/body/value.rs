@@ -5,7 +5,7 @@ use crate::analysis::index::{Site, Unit};
 use crate::analysis::limits::Limit;
 use crate::analysis::specs::Guess;
 use crate::syntax::ir::{Param, Symbol, symbol};
-use crate::words::is_among;
+use crate::words::{is_among, words};
 
 /// How closely a value is bound to the caller.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -208,7 +208,7 @@ pub fn is_caller(unit: &Unit, name: &str) -> bool {
 
 /// `getUserId`, `$user_id` and `userId` are one key.
 fn key_name(name: Symbol) -> Symbol {
-    let words: Vec<_> = crate::words::words(&name).map(str::to_lowercase).collect();
+    let words: Vec<_> = words(&name).map(str::to_lowercase).collect();
     match &words[..] {
         [] => symbol!("value"),
         [first, rest @ ..] if first == "get" && !rest.is_empty() => Symbol::new(&rest.join("_")),

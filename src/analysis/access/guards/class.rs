@@ -4,11 +4,11 @@ use super::{of_expr, of_target, without_lifted};
 use crate::analysis::access::check::{self, Barrier, Check, Kind};
 use crate::analysis::access::code::{self, Link};
 use crate::analysis::access::reader::Reader;
-use crate::analysis::access::resolve::{Class, Target};
-use crate::analysis::index::Site;
+use crate::analysis::access::resolve::{Class, Function, Target};
+use crate::analysis::index::{Site, Unit};
 use crate::analysis::limits::Limit;
 use crate::analysis::specs::Guess;
-use crate::syntax::ir::{Expr, ExprId, FunctionKind, Part, Stmt, Symbol};
+use crate::syntax::ir::{Expr, ExprId, Field, FunctionKind, Part, Stmt, Symbol};
 use crate::words::has_word;
 
 /// The checks that a class puts before one of its handlers, or before any.
@@ -20,85 +20,77 @@ pub fn of_class<'a>(
 ) -> Vec<Check<'a>> {
     let (module, class) = (&unit.module, &unit.module[id]);
     let mut checks = Vec::new();
-    for base in reader
-        .resolver()
-        .bases((unit, id))
-        .filter(|_| Limit::BaseClasses.has_room(depth))
-    {
+    let bases = reader.resolver().bases((unit, id));
+    for base in bases.filter(|_| Limit::BaseClasses.has_room(depth)) {
         check::merge(&mut checks, of_class(reader, base, action, depth + 1));
     }
-    let mixins = class
-        .bases
-        .iter()
-        .map(|base| base.name)
-        .filter(|&base| Guess::CheckMixin.fits(unit.code_of(base)));
-    let decorators = class.decorators.iter().copied().filter(|&expr| {
-        !Guess::PrefixMark.fits(code::name(module, expr).trim_end_matches("Attribute"))
-    });
-    let own = mixins
-        .chain(decorators)
-        .flat_map(|expr| of_expr(reader, unit, expr, 0));
-    check::merge(
-        &mut checks,
-        own.filter(|check| check.kind != Kind::Unknown || Guess::GuardingWrapper.fits(&check.name)),
-    );
-    for field in class
-        .fields
-        .iter()
-        .filter(|field| Guess::CheckList.fits(&field.name))
-    {
-        let Some(list) = field.value else { continue };
-        let mut listed = of_expr(reader, unit, list, 0);
-        if &*field.name == "permission_classes" {
-            // It replaces the inherited list and the project's default, so an empty one opens the class.
-            listed
-                .iter_mut()
-                .filter(|check| check.kind == Kind::Unknown || has_word(&check.name, "guest"))
-                .for_each(|check| check.kind = Kind::Rights);
-            let mark = Check::new(
-                Kind::Public,
-                Site {
-                    unit,
-                    span: field.span,
-                },
-                field.name,
-            );
-            checks.retain(|check| !check.kind.is_about_caller() && check.kind != Kind::Public);
-            listed.extend(listed.is_empty().then_some(mark));
+    check::merge(&mut checks, of_header(reader, (unit, id)));
+    for field in &class.fields {
+        if Guess::CheckList.fits(&field.name) {
+            apply_list(reader, unit, field, &mut checks);
         }
-        check::merge(&mut checks, listed);
     }
     for call in setup_calls((unit, id)) {
         apply_setup(reader, (unit, id), call, action, &mut checks);
     }
-    for &method in class
-        .methods
-        .iter()
-        .filter(|&&method| Guess::BeforeMethod.fits(&module[method].name))
-    {
-        let decorated = module[method]
-            .decorators
-            .iter()
-            .flat_map(|&expr| of_expr(reader, unit, expr, 0));
-        let body = reader.helper((unit, method), 1);
-        let passed = body.iter().flat_map(|body| {
-            body.checks
-                .iter()
-                .filter(|check| check.barrier > Barrier::Return)
-                .cloned()
-        });
-        let all = decorated
-            .chain(passed)
-            .filter(|check| check.kind.protects());
-        check::merge(
-            &mut checks,
-            all.map(|check| Check {
-                barrier: Barrier::Wrapper,
-                ..check
-            }),
-        );
+    for &method in &class.methods {
+        if Guess::BeforeMethod.fits(&module[method].name) {
+            check::merge(&mut checks, of_before_method(reader, (unit, method)));
+        }
     }
     without_lifted(checks)
+}
+
+/// The checks among its mixins and decorators.
+fn of_header<'a>(reader: &Reader<'a>, (unit, id): Class<'a>) -> impl Iterator<Item = Check<'a>> {
+    let (module, class) = (&unit.module, &unit.module[id]);
+    let bases = class.bases.iter().map(|base| base.name);
+    let mixins = bases.filter(|&base| Guess::CheckMixin.fits(unit.code_of(base)));
+    let decorators = class.decorators.iter().copied().filter(|&expr| {
+        !Guess::PrefixMark.fits(code::name(module, expr).trim_end_matches("Attribute"))
+    });
+    let checks = mixins
+        .chain(decorators)
+        .flat_map(move |expr| of_expr(reader, unit, expr, 0));
+    checks.filter(|check| check.kind != Kind::Unknown || check.may_guard())
+}
+
+/// `permission_classes = [IsAdminUser]`
+fn apply_list<'a>(reader: &Reader<'a>, unit: &'a Unit, field: &Field, checks: &mut Vec<Check<'a>>) {
+    let Some(list) = field.value else { return };
+    let mut listed = of_expr(reader, unit, list, 0);
+    if &*field.name == "permission_classes" {
+        for check in &mut listed {
+            if check.kind == Kind::Unknown || has_word(&check.name, "guest") {
+                check.kind = Kind::Rights;
+            }
+        }
+        // It replaces the inherited list and the project's default, so an empty one opens the class.
+        checks.retain(|check| !check.kind.is_about_caller() && check.kind != Kind::Public);
+        if listed.is_empty() {
+            let span = field.span;
+            listed.push(Check::new(Kind::Public, Site { unit, span }, field.name));
+        }
+    }
+    check::merge(checks, listed);
+}
+
+/// A method that the framework runs before each handler, such as `dispatch`.
+fn of_before_method<'a>(reader: &Reader<'a>, (unit, id): Function<'a>) -> Vec<Check<'a>> {
+    let decorators = unit.module[id].decorators.iter();
+    let decorated = decorators.flat_map(|&expr| of_expr(reader, unit, expr, 0));
+    let body = reader.helper((unit, id), 1);
+    let inner = body.iter().flat_map(|body| &body.checks);
+    let refusing = inner.filter(|check| check.barrier > Barrier::Return);
+    let checks = decorated
+        .chain(refusing.cloned())
+        .filter(|check| check.kind.protects());
+    checks
+        .map(|check| Check {
+            barrier: Barrier::Wrapper,
+            ..check
+        })
+        .collect()
 }
 
 /// The calls in a class's body, and those that its constructor makes on itself.

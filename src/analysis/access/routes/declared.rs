@@ -43,7 +43,9 @@ pub fn read(unit: &Unit, routers: &[Router]) -> Vec<Route> {
     for (id, _) in unit.module.functions() {
         routes.extend(decorated(unit, id, routers));
     }
-    routes.extend(by_place(unit));
+    if unit.traits().explicit_exports {
+        routes.extend(by_place(unit).chain(server_actions(unit)));
+    }
     routes
 }
 
@@ -115,89 +117,72 @@ fn decorated(unit: &Unit, id: FuncId, routers: &[Router]) -> Vec<Route> {
     each.map(route).collect()
 }
 
-/// Next.js's `app/…/route.ts`, `pages/api/…` and server actions, and SvelteKit's `+server.ts`.
-fn by_place(unit: &Unit) -> Vec<Route> {
-    let module = &unit.module;
-    if !unit.traits().explicit_exports {
-        return Vec::new();
-    }
-    let whole = format!(
-        "/{}",
-        unit.path
-            .rsplit_once('.')
-            .map_or(&*unit.path, |(stem, _)| stem)
-    );
-    let (folder, stem) = whole.rsplit_once('/').unwrap_or_default();
-    let below = |path: &'_ str, root: &str| {
-        let parts = path
-            .split_once(root)?
-            .1
-            .split('/')
-            .filter(|part| !part.starts_with('(') && *part != "index");
+/// Next.js's `app/…/route.ts` and `pages/api/…`, and SvelteKit's `+server.ts`.
+fn by_place(unit: &Unit) -> impl Iterator<Item = Route> {
+    unit.exports.iter().filter_map(|(&name, &value)| {
+        let (method, path) = address_of_export(&unit.path, name.as_str())?;
+        let value = code::initialiser(unit, value).unwrap_or(value);
+        if let Expr::Name(own) = unit.module[value]
+            && let Some(Declared::Function(id)) = unit.declared(own)
+        {
+            return Some(of_function(unit, id, name, method, path));
+        }
+        Some(Route {
+            span: unit.module.span(value),
+            verb: name,
+            method: method.to_owned(),
+            path,
+            router: Router::default(),
+            middleware: super::unwrap_handler(unit, value).1,
+            handler: Handler::Given(value),
+        })
+    })
+}
+
+/// The method and the path at which a file's export is served.
+fn address_of_export<'e>(file: &str, export: &'e str) -> Option<(&'e str, String)> {
+    let file = format!("/{}", file.rsplit_once('.').map_or(file, |(stem, _)| stem));
+    let below = |path: &str, root: &str| {
+        let parts = path.split_once(root)?.1.split('/');
+        let parts = parts.filter(|part| !part.starts_with('(') && *part != "index");
         Some(join_paths("", &parts.collect::<Vec<_>>().join("/")))
     };
-    let folder = format!("{folder}/");
-    let own = match stem {
-        "route" => below(&folder, "/app/"),
-        "+server" => below(&folder, "/routes/"),
+    let (folder, stem) = file.split_at(file.rfind('/')? + 1);
+    let of_folder = match stem {
+        "route" => below(folder, "/app/"),
+        "+server" => below(folder, "/routes/"),
         _ => None,
     };
-    let route = |span, verb: Symbol, method: &str, path: String, handler| Route {
-        span,
+    match of_folder {
+        Some(path) if is_among(export, "get post put patch delete") => {
+            Some((export, path.trim_end_matches('/').to_owned()))
+        }
+        None if export == "default" && file.contains("/pages/api/") => {
+            Some((ANY_METHOD, below(&file, "/pages/")?))
+        }
+        _ => None,
+    }
+}
+
+/// The exported functions under `"use server"`.
+fn server_actions(unit: &Unit) -> impl Iterator<Item = Route> {
+    let is_directive = |&expr: &ExprId| &*code::name(&unit.module, expr) == "<use server>";
+    let actions = unit.module.functions().filter(move |&(id, function)| {
+        function.decorators.iter().any(is_directive) && unit.exports_function(id)
+    });
+    actions.map(|(id, function)| {
+        of_function(unit, id, function.name, "ACTION", function.name.to_string())
+    })
+}
+
+fn of_function(unit: &Unit, id: FuncId, verb: Symbol, method: &str, path: String) -> Route {
+    Route {
+        span: unit.module[id].span,
         verb,
         method: method.to_owned(),
         path,
         router: Router::default(),
         middleware: Vec::new(),
-        handler,
-    };
-    let mut routes = Vec::new();
-    for (&name, &value) in &unit.exports {
-        let (method, path) = match (&own, &*name) {
-            (Some(path), _) if is_among(&name, "get post put patch delete") => {
-                (name.as_str(), path.trim_end_matches('/').to_owned())
-            }
-            (None, "default") if whole.contains("/pages/api/") => {
-                (ANY_METHOD, below(&whole, "/pages/").unwrap_or_default())
-            }
-            _ => continue,
-        };
-        let value = code::initialiser(unit, value).unwrap_or(value);
-        let declared = match module[value] {
-            Expr::Name(name) => unit.declared(name),
-            _ => None,
-        };
-        routes.push(match declared {
-            Some(Declared::Function(id)) => {
-                route(module[id].span, name, method, path, Handler::Declared(id))
-            }
-            _ => Route {
-                middleware: super::unwrap_handler(unit, value).1,
-                ..route(
-                    module.span(value),
-                    name,
-                    method,
-                    path,
-                    Handler::Given(value),
-                )
-            },
-        });
+        handler: Handler::Declared(id),
     }
-    for (id, function) in module.functions() {
-        if function
-            .decorators
-            .iter()
-            .any(|&expr| &*code::name(module, expr) == "<use server>")
-            && unit.exports_function(id)
-        {
-            routes.push(route(
-                function.span,
-                function.name,
-                "ACTION",
-                function.name.to_string(),
-                Handler::Declared(id),
-            ));
-        }
-    }
-    routes
 }

@@ -7,6 +7,7 @@ use crate::analysis::access::resolve::Target;
 use crate::analysis::index::{Declared, Definition, Unit};
 use crate::analysis::limits::Limit;
 use crate::syntax::ir::{Expr, ExprId, Symbol};
+use crate::words::words;
 
 #[derive(Clone, Default)]
 pub struct Mounting<'a> {
@@ -127,11 +128,11 @@ fn leads_to<'a>(
     let mut parts = home.code_of(mount.target).split('.');
     let is_named_after_it = unit.traits().explicit_exports
         && parts.any(|part| {
-            part.eq_ignore_ascii_case(unit.module_name())
-                && crate::words::words(part).nth(1).is_some()
+            part.eq_ignore_ascii_case(unit.module_name()) && words(part).nth(1).is_some()
         });
-    names_it
-        || is_named_after_it
-        || Some(name) == function
-            && matches!(reader.resolver().target(home, mount.target), Some(Target::Function((found, _))) if found == unit)
+    let resolves_to_it = || {
+        let target = reader.resolver().target(home, mount.target);
+        matches!(target, Some(Target::Function((found, _))) if found == unit)
+    };
+    names_it || is_named_after_it || Some(name) == function && resolves_to_it()
 }

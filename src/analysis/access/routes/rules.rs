@@ -255,7 +255,11 @@ fn of_setting(unit: &Unit, name: &str, value: ExprId) -> Vec<PathRule> {
             .map(|item| PathRule::new(module.span(item), EVERYWHERE, item, form))
             .collect()
     } else if name == "matcher" && has_word(unit.module_name(), "middleware proxy") {
-        let check = module.exprs().find(|(_, expr)| matches!(expr, Expr::Name(name) if Guess::IdentityCheck.fits(name) || has_word(name, "gettoken getsession")));
+        let authenticates =
+            |name: &str| Guess::IdentityCheck.fits(name) || has_word(name, "gettoken getsession");
+        let check = module
+            .exprs()
+            .find(|(_, expr)| matches!(expr, Expr::Name(name) if authenticates(name)));
         let rule = |(item, pattern)| {
             Some(PathRule::new(
                 module.span(item),

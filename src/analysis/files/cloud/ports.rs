@@ -41,7 +41,7 @@ const SOURCES: &str = "cidrblocks ipv6cidrblocks cidripv4 cidripv6 cidrip source
     sourceaddressprefix sourceaddressprefixes srcipranges ingresscidrblocks ingressipv6cidrblocks";
 const PROTOCOLS: &str = "protocol ipprotocol";
 
-pub fn is_everyone(value: &Value) -> bool {
+fn is_everyone(value: &Value) -> bool {
     let mut ranges = value.text().split(',').map(str::trim);
     ranges.any(|range| {
         matches!(
