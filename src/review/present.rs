@@ -45,7 +45,7 @@ impl Review {
         }
         self.quote_steps(&mut report.findings, &masker);
         for text in sentences(report) {
-            *text = masker.mask_prose(text);
+            *text = masker.mask_prose(text, &self.change.head);
         }
     }
 

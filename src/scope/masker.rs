@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::change::{Change, ChangedFile, Snapshot, Text, has_binary_name, is_binary};
 use crate::report::Finding;
@@ -82,9 +85,25 @@ impl Masker {
         secrets::mask_with(path, text, &self.known)
     }
 
-    /// For a sentence about a secret, where its value may stand anywhere.
-    pub fn mask_prose(&self, text: &str) -> String {
-        self.mask("", text).into_owned()
+    /// For a sentence, in which a secret may stand anywhere. The paths of `files` stay as they are:
+    /// a report lists paths in the open, and a project's name is often its development password.
+    pub fn mask_prose(&self, text: &str, files: &Snapshot) -> String {
+        static WORD: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#""[^"]+"|[^\s"`,;:]+"#).expect("the pattern is valid"));
+        if let Cow::Borrowed(_) = self.mask("", text) {
+            return text.to_owned();
+        }
+        let (mut masked, mut done) = (String::new(), 0);
+        for word in WORD.find_iter(text) {
+            // A bare word could be the secret itself.
+            let path = word.as_str().trim_matches('"');
+            if path.contains(['/', '.']) && files.is_file(path) {
+                masked += &self.mask("", &text[done..word.start()]);
+                masked += word.as_str();
+                done = word.end();
+            }
+        }
+        masked + &self.mask("", &text[done..])
     }
 }
 

@@ -25,6 +25,29 @@ fn a_new_secret_blocks_and_is_in_no_output() {
 }
 
 #[test]
+fn a_folder_that_is_named_like_a_password_stays_readable_in_problems() {
+    let (name, other) = ("marmotworks", github_token(2));
+    let path = format!("{name}/{name}-tasks.py");
+    let repo = TestRepo::with(&[("README.md", "# App\n")]);
+    repo.commit_files(&[
+        (
+            "app.py",
+            &format!("DB_PASSWORD = '{name}'\nTOKEN = '{other}'\n"),
+        ),
+        (&path, "def broken(:\n    run(\n"),
+    ]);
+    let report = repo.review(&["--commit", "HEAD"]).json();
+    let problem = report["problems"][0].as_str().unwrap();
+    assert!(problem.contains(&format!("[\"{path}\"]")), "{problem}");
+    let findings = report["findings"].to_string();
+    assert!(
+        findings.contains("DB_PASSWORD = '[masked secret]'"),
+        "{findings}"
+    );
+    assert!(!findings.contains(name), "{findings}");
+}
+
+#[test]
 fn a_moved_secret_is_old_and_a_second_copy_is_new() {
     let line = format!("TOKEN = '{}'\n", github_token(1));
     let repo = TestRepo::with(&[("app.py", &format!("{line}x = 1\n"))]);
