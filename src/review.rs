@@ -18,7 +18,6 @@ mod shard;
 
 use anyhow::Result;
 pub use coverage::Kind;
-pub use dry_run::DryRun;
 pub use explain::{Details, explain};
 pub use model::MODEL_NOT_ASKED;
 pub use policy::{Policy, SharedPolicy};

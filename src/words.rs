@@ -1,4 +1,4 @@
-//! Words in names and short texts: `requireAPIKey` and `require_api_key` are the same three words.
+//! Words in names, and short texts for messages. `requireAPIKey` and `require_api_key` are the same three words.
 
 /// Whether `word` is one of the space-separated words of `list`.
 pub fn is_listed(list: &str, word: &str) -> bool {
@@ -17,6 +17,16 @@ pub fn shortened(text: &str, limit: usize) -> String {
 /// On one line, with one space between words.
 pub fn single_spaced(text: &str) -> String {
     Vec::from_iter(text.split_whitespace()).join(" ")
+}
+
+/// "a, b and 3 more": at most `limit` of the items, and the number of the others.
+pub fn first_few(items: impl ExactSizeIterator<Item = impl ToString>, limit: usize) -> String {
+    let rest = items.len().saturating_sub(limit);
+    let named = Vec::from_iter(items.take(limit).map(|item| item.to_string())).join(", ");
+    match rest {
+        0 => named,
+        _ => format!("{named} and {rest} more"),
+    }
 }
 
 /// What follows the last `/`.
@@ -102,17 +112,17 @@ pub fn ends_with_word(text: &str, list: &str) -> bool {
 
 /// Code as one short line, for a message.
 pub fn quoted(code: &str) -> String {
-    const MOST: usize = 70;
+    const MAX_CHARS: usize = 70;
     let spaced = code
         .split_whitespace()
         .flat_map(|word| " ".chars().chain(word.chars()))
         .skip(1);
-    let mut line: String = spaced.filter(|&c| c != '`').take(MOST + 1).collect();
-    if line.chars().count() > MOST {
+    let mut line: String = spaced.filter(|&c| c != '`').take(MAX_CHARS + 1).collect();
+    if line.chars().count() > MAX_CHARS {
         // A cut literal could be a secret that masking no longer recognises.
         line.truncate(
             line.find(['"', '\''])
-                .unwrap_or_else(|| line.floor_char_boundary(MOST)),
+                .unwrap_or_else(|| line.floor_char_boundary(MAX_CHARS)),
         );
         line.push('…');
     }

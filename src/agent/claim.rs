@@ -9,7 +9,7 @@ use crate::report::{
     Confidence, Finding, Fix, Origin, Rejected, Removed, Reviewer, Rule, Severity,
 };
 use crate::scope::{Scope, Version};
-use crate::words::{shortened, without_spaces};
+use crate::words::{shortened, single_spaced, without_spaces};
 
 /// Past this, a minified line is no use as an excerpt, and the quoted part stands for it.
 const LONG_LINE_BYTES: usize = 1000;
@@ -24,14 +24,8 @@ pub(super) enum Refused {
 pub(super) fn check(read_tools: &mut ReadTools<'_>, call: &ToolCall) -> Result<Finding, Refused> {
     let claim = Claim::parse(call).map_err(Refused::Malformed)?;
     let unfounded = |reason: String| {
-        Refused::Unfounded(Rejected {
-            path: shortened(claim.path, 300),
-            line: None,
-            title: claim.title.clone(),
-            reason,
-            id: None,
-            disputed: false,
-        })
+        let path = shortened(claim.path, 300);
+        Refused::Unfounded(Rejected::new(&path, None, &claim.title, reason))
     };
     let path = read_tools.resolve(call).map_err(unfounded)?;
     let scope = read_tools.scope;
@@ -92,7 +86,7 @@ impl<'c> Claim<'c> {
         let named = call.text("severity").unwrap_or_default().trim();
         let is_named = |severity: &Severity| severity.name().eq_ignore_ascii_case(named);
         let severity = Severity::ALL.into_iter().find(is_named);
-        let title: Vec<&str> = call.required_text("title")?.split_whitespace().collect();
+        let title = single_spaced(call.required_text("title")?);
         Ok(Self {
             path,
             line: call.number("line"),
@@ -100,7 +94,7 @@ impl<'c> Claim<'c> {
             cwe: cwe.ok_or_else(|| call.invalid("cwe", "a CWE number, such as 89"))?,
             severity: severity
                 .ok_or_else(|| call.invalid("severity", "critical, high, medium or low"))?,
-            title: shortened(&title.join(" "), 160),
+            title: shortened(&title, 160),
             explanation: call.required_text("explanation")?,
             version: call.version()?,
             replacement: call.text("replacement"),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use regex::RegexBuilder;
+use regex::{Regex, RegexBuilder};
 
 use super::find_symbol;
 use super::knowledge::Knowledge;
@@ -182,18 +182,7 @@ impl ReadTools<'_> {
         let pattern = call.required_text("pattern")?;
         let mut paths = self.paths_under(call)?;
         paths.sort_by_cached_key(|path| is_peripheral(path));
-        // `execute(` and `row[0]` are meant as plain text, so both readings count, and a broken
-        // expression such as `open(|read(` is taken as a choice of plain texts.
-        let compile = |source: &str| RegexBuilder::new(source).multi_line(true).build();
-        let literal = regex::escape(pattern);
-        let regex = compile(pattern)
-            .and_then(|_| compile(&format!("{literal}|(?:{pattern})")))
-            .or_else(|_| {
-                let alternatives = pattern.split('|').filter(|one| !one.trim().is_empty());
-                let plain = alternatives.map(|one| regex::escape(&one.replace('\\', "")));
-                compile(&plain.chain([literal.clone()]).collect::<Vec<_>>().join("|"))
-            })
-            .map_err(|_| "the pattern is too long".to_owned())?;
+        let regex = search_pattern(pattern).map_err(|_| "the pattern is too long".to_owned())?;
 
         let offset = call.number("offset").unwrap_or(0) as usize;
         let mut message = Message::default();
@@ -252,6 +241,20 @@ impl ReadTools<'_> {
         }
         Ok(message)
     }
+}
+
+/// `execute(` and `row[0]` are meant as plain text, so both readings count, and a broken expression
+/// such as `open(|read(` is taken as a choice of plain texts.
+fn search_pattern(pattern: &str) -> Result<Regex, regex::Error> {
+    let compile = |source: &str| RegexBuilder::new(source).multi_line(true).build();
+    let literal = regex::escape(pattern);
+    compile(pattern)
+        .and_then(|_| compile(&format!("{literal}|(?:{pattern})")))
+        .or_else(|_| {
+            let alternatives = pattern.split('|').filter(|one| !one.trim().is_empty());
+            let plain = alternatives.map(|one| regex::escape(&one.replace('\\', "")));
+            compile(&plain.chain([literal.clone()]).collect::<Vec<_>>().join("|"))
+        })
 }
 
 /// Whether it is named like a test, a document or a translation. That only orders the results, so a

@@ -103,16 +103,9 @@ impl<'a> ReviewHandler<'a> {
         if self.settled.admits(finding) {
             return None;
         }
-        let rejected = Rejected {
-            path: finding.path.clone(),
-            line: Some(finding.line),
-            title: finding.title.clone(),
-            reason: "an earlier review passed this file, which has not changed since; --no-memory \
-                     reviews it afresh"
-                .to_owned(),
-            id: None,
-            disputed: false,
-        };
+        let reason = "an earlier review passed this file, which has not changed since; --no-memory \
+                      reviews it afresh";
+        let rejected = Rejected::new(&finding.path, Some(finding.line), &finding.title, reason);
         if !self.rejected.contains(&rejected) {
             self.rejected.push(rejected);
             turn.fresh += 1;
@@ -164,15 +157,11 @@ impl<'a> ReviewHandler<'a> {
     ) {
         let place = format!("{}:{line}", self.read_tools.scope.name(path));
         let Some(mut other) = claim::at_location(&self.read_tools, finding, path, line) else {
-            answer.line_citing_numbers(&format!("Not accepted at {place}, which is not new code. If the flaw is there, report it with a quote."));
-            let rejected = Rejected {
-                path: shortened(path, 300),
-                line: Some(line),
-                title: finding.title.clone(),
-                reason: "this further location is not a line of new code".to_owned(),
-                id: None,
-                disputed: false,
-            };
+            answer.line_citing_numbers(&format!(
+                "Not accepted at {place}, which is not new code. If the flaw is there, report it with a quote."
+            ));
+            let reason = "this further location is not a line of new code";
+            let rejected = Rejected::new(&shortened(path, 300), Some(line), &finding.title, reason);
             if !self.rejected.contains(&rejected) {
                 self.rejected.push(rejected);
                 turn.refused = true;

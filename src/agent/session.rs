@@ -13,6 +13,9 @@ const MIN_GUESSED_CONTEXT: u64 = 8192;
 /// How often a model may go on reading after it was told that the turn is its last.
 const MAX_IGNORED_WARNINGS: u32 = 2;
 
+/// How often in a row a model that answers in prose is told to use the tools.
+const MAX_REMINDERS: u32 = 2;
+
 const CUT_OFF: &str =
     "the model's reply was cut off at its output length limit before it concluded";
 const ONLY_PROSE: &str = "the model answered in prose, with no tool call, and gave no conclusion; try \
@@ -70,18 +73,11 @@ impl Agent<'_> {
             let is_last = turn == max_turns
                 || session.handler.has_read_enough()
                 || (turn > 1 && self.context_budget().is_nearly_full(used));
-            let is_stuck = conversation.uses_schema() && session.recording.is_repeating();
-            if is_last || is_stuck {
-                let why = if is_last {
-                    "This is your last turn"
-                } else {
-                    "You made the same calls again"
-                };
-                conversation.say(&format!("{why}. {}", S::FINAL_INSTRUCTION));
-                conversation.require_call(RequiredCall {
-                    tool: S::FINAL_TOOL,
-                    withdrawn: &READ_TOOLS,
-                });
+
+            if is_last {
+                demand_conclusion::<S>(&mut conversation, "This is your last turn");
+            } else if conversation.uses_schema() && session.recording.is_repeating() {
+                demand_conclusion::<S>(&mut conversation, "You made the same calls again");
             }
 
             self.detail(format!("{label}: turn {turn} of {max_turns}"));
@@ -110,21 +106,10 @@ impl Agent<'_> {
             if reply.calls.is_empty() {
                 replies_without_calls += 1;
                 self.detail(format!("{label}: the reply holds no tool call"));
-                match replies_without_calls {
-                    1 => conversation.say(&format!(
-                        "Text is not read; use the tools. {}",
-                        S::FINAL_INSTRUCTION
-                    )),
-                    2 => {
-                        conversation.use_schema();
-                        let form = match conversation.uses_schema() {
-                            true => "Answer in the required JSON",
-                            false => "Answer with tool calls",
-                        };
-                        conversation.say(&format!("{form}. {}", S::FINAL_INSTRUCTION));
-                    }
-                    _ => break,
+                if replies_without_calls > MAX_REMINDERS {
+                    break;
                 }
+                remind_of_tools::<S>(&mut conversation, replies_without_calls == MAX_REMINDERS);
             } else {
                 replies_without_calls = 0;
             }
@@ -182,4 +167,25 @@ impl Agent<'_> {
         session.recording.record(calls, &answers);
         concluded
     }
+}
+
+fn demand_conclusion<S: ToolHandler>(conversation: &mut Conversation<'_>, why: &str) {
+    conversation.say(&format!("{why}. {}", S::FINAL_INSTRUCTION));
+    conversation.require_call(RequiredCall {
+        tool: S::FINAL_TOOL,
+        withdrawn: &READ_TOOLS,
+    });
+}
+
+/// The last reminder also switches to schema mode, where that is allowed.
+fn remind_of_tools<S: ToolHandler>(conversation: &mut Conversation<'_>, is_last: bool) {
+    if is_last {
+        conversation.use_schema();
+    }
+    let reminder = match (is_last, conversation.uses_schema()) {
+        (false, _) => "Text is not read; use the tools",
+        (true, true) => "Answer in the required JSON",
+        (true, false) => "Answer with tool calls",
+    };
+    conversation.say(&format!("{reminder}. {}", S::FINAL_INSTRUCTION));
 }

@@ -29,8 +29,8 @@ use crate::secrets;
 const COULD_NOT_START: u8 = 2;
 const EXIT_CODES: &str = "\
 Exit codes:
-  0  complete, and no finding at or above --fail-on
-  1  a finding at or above --fail-on
+  0  complete, and no finding blocks
+  1  a finding blocks: one of high confidence, at or above --fail-on
   2  could not start
   3  incomplete: the report says what was left and why";
 

@@ -221,25 +221,7 @@ impl SettingsFile {
             anyhow!("{name}:{}: {}", text.line_at(offset), message.trim())
         };
         let located = |error: toml::de::Error| {
-            let message = error.message();
-            let message = match message.split_once(", expected one of") {
-                Some((key, known)) if message.starts_with("unknown field") => {
-                    let is_here =
-                        |key: &&str| misplaced.iter().all(|(keys, _)| !keys.contains(key));
-                    let known: Vec<&str> = known
-                        .split('`')
-                        .skip(1)
-                        .step_by(2)
-                        .filter(is_here)
-                        .collect();
-                    format!(
-                        "{}; the settings here are {}",
-                        key.replace("field", "setting"),
-                        known.join(", ")
-                    )
-                }
-                _ => message.to_owned(),
-            };
+            let message = reworded(error.message(), misplaced);
             let offset = error.span().map_or(0, |span| span.start);
             match pasted_character(text.line(text.line_at(offset))) {
                 Some(what) => at(offset, &format!("{message}; this line holds {what}")),
@@ -289,6 +271,21 @@ impl SettingsFile {
         }
         Ok(file)
     }
+}
+
+/// For an unknown key, serde lists every field. This lists only those that the file may have.
+fn reworded(message: &str, misplaced: &Misplaced<'_>) -> String {
+    let parts = message.split_once(", expected one of");
+    let Some((key, fields)) = parts.filter(|_| message.starts_with("unknown field")) else {
+        return message.to_owned();
+    };
+    let is_allowed = |key: &&str| misplaced.iter().all(|(keys, _)| !keys.contains(key));
+    let fields = fields.split('`').skip(1).step_by(2);
+    let allowed = Vec::from_iter(fields.filter(is_allowed)).join(", ");
+    format!(
+        "{}; the settings here are {allowed}",
+        key.replace("field", "setting")
+    )
 }
 
 /// One of a flag's words, read as leniently as the flag reads it.

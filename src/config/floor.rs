@@ -98,21 +98,7 @@ pub fn apply_floor(
     let unset = RulePolicy::default();
     for (id, own) in &mut own.rules {
         let shared = shared.rules.get(id).unwrap_or(&unset);
-        let least = shared
-            .severity
-            .or_else(|| usual_severity(id))
-            .unwrap_or(Severity::High);
-        floor.refuse(&format!("rules.{id}.severity"), &mut own.severity, |own| {
-            own < least
-        });
-        floor.refuse(&format!("rules.{id}.enabled"), &mut own.enabled, |own| {
-            !own && shared.enabled != Some(false)
-        });
-        floor.refuse_globs(
-            &format!("rules.{id}.exclude"),
-            &mut own.exclude,
-            &shared.exclude,
-        );
+        floor.refuse_of_rule(id, own, shared, usual_severity(id));
     }
     floor.ignored
 }
@@ -135,6 +121,21 @@ impl Floor<'_> {
         if !self.permits(name) && own.take_if(|own| is_looser(*own)).is_some() {
             self.ignored.push(format!("`{name}`"));
         }
+    }
+
+    fn refuse_of_rule(
+        &mut self,
+        id: &str,
+        own: &mut RulePolicy,
+        shared: &RulePolicy,
+        usual: Option<Severity>,
+    ) {
+        let name = |key| format!("rules.{id}.{key}");
+        let least = shared.severity.or(usual).unwrap_or(Severity::High);
+        self.refuse(&name("severity"), &mut own.severity, |own| own < least);
+        let is_on = shared.enabled != Some(false);
+        self.refuse(&name("enabled"), &mut own.enabled, |own| is_on && !own);
+        self.refuse_globs(&name("exclude"), &mut own.exclude, &shared.exclude);
     }
 
     fn refuse_globs(

@@ -15,8 +15,9 @@ use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use address::has_domain;
 use anyhow::Result;
+
+pub use address::has_domain;
 pub use file::{Dismissal, SettingsFile, today};
 pub use flags::{Api, Flags, PolicySide, ScopeKind, ToolMode};
 pub use floor::apply_floor;
@@ -28,6 +29,8 @@ pub use rules::RuleSettings;
 pub use crate::change::POLICY_FILE;
 use crate::report::{Confidence, FailOn, Gate, OnIncomplete};
 
+/// In seconds.
+const DEADLINE: u64 = 1800;
 const HOOK_DEADLINE: u64 = 120;
 
 /// Who asks for the review. A few defaults depend on it.
@@ -105,7 +108,7 @@ impl Settings {
                 layered!(flags.on_incomplete, on_incomplete),
                 OnIncomplete::Fail,
                 layered!(deadline_flag, deadline),
-                1800,
+                DEADLINE,
             ),
             Caller::Hook => (
                 layered!(flags.on_incomplete, hook.on_incomplete),

@@ -84,18 +84,6 @@ impl ModelSettings {
         layers: &mut Layers,
         warnings: &mut Vec<String>,
     ) -> Result<Option<Self>> {
-        let named = |flag: &Option<String>, variables: &[&'static str], file: &Option<String>| {
-            let given = |text: &Option<String>| {
-                let text = text.as_deref().map(str::trim);
-                text.filter(|text| !text.is_empty()).map(str::to_owned)
-            };
-            let (variable, value) = env::first(variables).unzip();
-            strongest([
-                (FLAG, given(flag)),
-                (variable.unwrap_or_default(), value),
-                (USER_FILE, given(file)),
-            ])
-        };
         let model = named(&flags.model, &env::MODEL, &user.model);
         // A saved model lives at its saved endpoint. A lone OPENAI_BASE_URL is another program's.
         let is_saved =
@@ -122,19 +110,19 @@ impl ModelSettings {
         layers.record("model", name.clone(), name_source);
         layers.record("base_url", address::shown(&base_url), url_source);
 
-        if address::is_public_http(&base_url) {
-            let allowed = [
-                (FLAG, flags.allow_http.then_some(true)),
-                (USER_FILE, user.allow_http),
-            ];
-            ensure!(
-                layers.pick("allow_http", allowed, false),
-                "the endpoint {} (from {url_source}) is plain http to a public host, so the code and \
-                 the key would travel unencrypted; use https://, or pass --allow-http if you trust the \
-                 network",
-                address::origin(&base_url)
-            );
-        }
+        ensure_encrypted(&base_url, url_source, flags, user, layers)?;
+        Self::of_endpoint(name, base_url, url_source, flags, user, layers).map(Some)
+    }
+
+    /// Picks the rest of the settings, once the model and its endpoint are known.
+    fn of_endpoint(
+        name: String,
+        base_url: Url,
+        url_source: &str,
+        flags: &Flags,
+        user: &SettingsFile,
+        layers: &mut Layers,
+    ) -> Result<Self> {
         let KeyChoice { key, withheld } = credentials::key(&base_url, url_source, user)?;
         if let Some((source, _)) = &key {
             layers.record("api_key", "set".to_owned(), source);
@@ -180,7 +168,7 @@ impl ModelSettings {
             4
         };
         let jobs = layers.pick("jobs", number(flags.jobs, user.jobs), usual_jobs);
-        Ok(Some(Self {
+        Ok(Self {
             verifier_name: (layers.pick_optional("verifier_model", verifier))
                 .unwrap_or_else(|| name.clone()),
             name,
@@ -198,8 +186,47 @@ impl ModelSettings {
             request_timeout: seconds(layers.pick("request_timeout", timeout, 600)),
             retries: layers.pick("retries", retries, 3),
             jobs: jobs.min(256) as usize,
-        }))
+        })
     }
+}
+
+/// The first of a flag, the variables and the user's file that is not blank, with its source.
+fn named(
+    flag: &Option<String>,
+    variables: &[&'static str],
+    file: &Option<String>,
+) -> Option<(&'static str, String)> {
+    let given = |text: &Option<String>| {
+        let text = text.as_deref().map(str::trim);
+        text.filter(|text| !text.is_empty()).map(str::to_owned)
+    };
+    let (variable, value) = env::first(variables).unzip();
+    strongest([
+        (FLAG, given(flag)),
+        (variable.unwrap_or_default(), value),
+        (USER_FILE, given(file)),
+    ])
+}
+
+/// Refuses plain http to a public host, unless the user allows it.
+fn ensure_encrypted(
+    url: &Url,
+    source: &str,
+    flags: &Flags,
+    user: &SettingsFile,
+    layers: &mut Layers,
+) -> Result<()> {
+    let allowed = [
+        (FLAG, flags.allow_http.then_some(true)),
+        (USER_FILE, user.allow_http),
+    ];
+    ensure!(
+        !address::is_public_http(url) || layers.pick("allow_http", allowed, false),
+        "the endpoint {} (from {source}) is plain http to a public host, so the code and the key \
+         would travel unencrypted; use https://, or pass --allow-http if you trust the network",
+        address::origin(url)
+    );
+    Ok(())
 }
 
 /// GPT-5.1 and some of its successors do not reason at all unless they are asked to. The chat and

@@ -59,21 +59,34 @@ pub async fn check(
     let length = (assumed / 4 * 3).min(MAX_PROBE_TOKENS);
     let size = format!("{} tokens, {source}", grouped(assumed));
     let prompt = format!("a prompt of about {} tokens", grouped(length));
-    match probe(endpoint, system_prompt, &model.name, length).await {
-        Probe::Whole => add_size(assumed, &format!("{size}; {prompt} arrived whole"), advice, checklist),
-        Probe::Unconfirmed => checklist.add(Warning, SUBJECT, format!("{size}; nothing shows that {prompt} arrived whole, so check the server's limit and set --context-tokens")),
+    let outcome = probe(endpoint, system_prompt, &model.name, length).await;
+    let (health, text, real) = match outcome {
+        Probe::Whole => {
+            let size = format!("{size}; {prompt} arrived whole");
+            add_size(assumed, &size, advice, checklist);
+            return None;
+        }
+        Probe::Unconfirmed => {
+            let advice = "check the server's limit and set --context-tokens";
+            let text = format!("{size}; nothing shows that {prompt} arrived whole, so {advice}");
+            (Warning, text, None)
+        }
         Probe::Refused { limit } => {
-            let stated = limit.map(|limit| format!(" (its limit is {})", grouped(limit))).unwrap_or_default();
-            checklist.add(Warning, SUBJECT, format!("{size}, but the server refused {prompt}{stated}; set --context-tokens to its limit, or {advice}"));
-            return limit;
+            let stated = limit.map(|limit| format!(" (its limit is {})", grouped(limit)));
+            let text = format!(
+                "{size}, but the server refused {prompt}{}; set --context-tokens to its limit, or {advice}",
+                stated.unwrap_or_default()
+            );
+            (Warning, text, limit)
         }
         Probe::Truncated { kept } => {
-            checklist.add(Broken, SUBJECT, format!("the server silently truncated {prompt} to {kept}; {advice}"));
-            return Some(kept);
+            let text = format!("the server silently truncated {prompt} to {kept}; {advice}");
+            (Broken, text, Some(kept))
         }
-        Probe::Failed(failure) => checklist.add(Broken, SUBJECT, format!("{prompt} failed: {failure}")),
-    }
-    None
+        Probe::Failed(failure) => (Broken, format!("{prompt} failed: {failure}"), None),
+    };
+    checklist.add(health, SUBJECT, text);
+    real
 }
 
 fn add_size(tokens: u64, size: &str, advice: &str, checklist: &mut Checklist<'_>) {

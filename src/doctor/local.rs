@@ -26,9 +26,12 @@ pub fn repository(checklist: &mut Checklist<'_>) -> Option<Repo> {
         }
     };
     let place = repo.work_tree().unwrap_or(repo.common_dir()).display();
-    match repo.git().is_shallow() {
-        true => checklist.add(Warning, SUBJECT, format!("{place} is a shallow clone, which may lack a change's base; run `git fetch --unshallow`")),
-        false => checklist.add(Good, SUBJECT, place.to_string()),
+    if repo.git().is_shallow() {
+        let why = "which may lack a change's base; run `git fetch --unshallow`";
+        let text = format!("{place} is a shallow clone, {why}");
+        checklist.add(Warning, SUBJECT, text);
+    } else {
+        checklist.add(Good, SUBJECT, place.to_string());
     }
     Some(repo)
 }
@@ -51,6 +54,23 @@ pub fn settings(
         .inspect_err(|error| checklist.add(Broken, SUBJECT, format!("{error:#}")))
         .ok()?;
 
+    checklist.add(Note, SUBJECT, sources(&settings, &policy).join("\n"));
+    let lapsed = lapsed_ids(&policy.file.dismissal);
+    if !lapsed.is_empty() {
+        let text = format!(
+            "these dismissals have lapsed: {}; `vetdiff review --all` shows their findings",
+            lapsed.join(", ")
+        );
+        checklist.add(Note, SUBJECT, text);
+    }
+    for warning in &settings.warnings {
+        checklist.add(Warning, SUBJECT, warning);
+    }
+    Some(settings)
+}
+
+/// A line for each place that settings come from.
+fn sources(settings: &Settings, policy: &Policy) -> Vec<String> {
     let mut sources: Vec<(&str, Vec<String>)> = Vec::new();
     for setting in &settings.provenance {
         let entry = format!("{}={}", setting.name, setting.value);
@@ -83,29 +103,18 @@ pub fn settings(
         let state = if path.exists() { "is" } else { "would be" };
         format!("your settings file {state} {}", path.display())
     }));
-    checklist.add(Note, SUBJECT, lines.join("\n"));
-    let dismissals = &policy.file.dismissal;
-    let is_renewed = |old: &Dismissal| {
+    lines
+}
+
+/// The dismissals that have lapsed, and were not renewed.
+fn lapsed_ids(dismissals: &[Dismissal]) -> Vec<&str> {
+    let holds = |id: &str| {
         dismissals
             .iter()
-            .any(|new| new.is_of(&old.id) && !new.has_lapsed())
+            .any(|one| one.is_of(id) && !one.has_lapsed())
     };
-    let lapsed: Vec<&str> = dismissals
-        .iter()
-        .filter(|old| !is_renewed(old))
-        .map(|old| old.id.as_str())
-        .collect();
-    if !lapsed.is_empty() {
-        let text = format!(
-            "these dismissals have lapsed: {}; `vetdiff review --all` shows their findings",
-            lapsed.join(", ")
-        );
-        checklist.add(Note, SUBJECT, text);
-    }
-    for warning in &settings.warnings {
-        checklist.add(Warning, SUBJECT, warning);
-    }
-    Some(settings)
+    let ids = dismissals.iter().map(|dismissal| dismissal.id.as_str());
+    ids.filter(|id| !holds(id)).collect()
 }
 
 pub fn hook(repo: &Repo, checklist: &mut Checklist<'_>) {
@@ -140,7 +149,9 @@ pub fn privacy(settings: &Settings, checklist: &mut Checklist<'_>) {
     match (model.is_loopback(), model.base_url.scheme()) {
         // Ollama relays these to its own service.
         (true, _) if model.name.ends_with("-cloud") || model.name.ends_with(":cloud") => {
-            checklist.add(Warning, SUBJECT, "code leaves this machine: by its name, the local server passes this model's requests to a cloud");
+            let text = "code leaves this machine: by its name, the local server passes this \
+                        model's requests to a cloud";
+            checklist.add(Warning, SUBJECT, text);
         }
         (true, _) => checklist.add(
             Good,

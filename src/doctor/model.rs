@@ -10,6 +10,7 @@ use super::{Checklist, context};
 use crate::config::{Api, Flags, ModelSettings, Settings, ToolMode};
 use crate::endpoint::{self, Conversation, Endpoint, Failure, SystemPrompt, Tool, Transcript};
 use crate::progress;
+use crate::words::first_few;
 
 const MAX_NAMES: usize = 8;
 
@@ -79,15 +80,11 @@ async fn run_checks(
         "endpoint",
         format!("{url} answers a short request in {seconds:.1} s"),
     );
-    checklist.add(
-        Good,
-        "key",
-        if model.api_key.is_some() {
-            "accepted"
-        } else {
-            "none is set, and the server needs none"
-        },
-    );
+    let key = match model.api_key {
+        Some(_) => "accepted",
+        None => "none is set, and the server needs none",
+    };
+    checklist.add(Good, "key", key);
     match is_listed {
         Some(false) => checklist.add(
             Warning,
@@ -99,14 +96,11 @@ async fn run_checks(
         ),
         _ => checklist.add(Good, "model", format!("{} answers", model.name)),
     }
-    if model.verifier_name != model.name {
-        match ask_for_call(&mut endpoint.conversation(&system_prompt, &model.verifier_name)).await {
-            Ok(()) => checklist.add(Good, "verifier", format!("{} answers", model.verifier_name)),
-            Err(failure) => checklist.add(
-                Broken,
-                "verifier",
-                format!("{}: {failure}", model.verifier_name),
-            ),
+    let verifier = &model.verifier_name;
+    if *verifier != model.name {
+        match ask_for_call(&mut endpoint.conversation(&system_prompt, verifier)).await {
+            Ok(()) => checklist.add(Good, "verifier", format!("{verifier} answers")),
+            Err(failure) => checklist.add(Broken, "verifier", format!("{verifier}: {failure}")),
         }
     }
 
@@ -115,34 +109,11 @@ async fn run_checks(
         Api::Anthropic => (Api::Anthropic, "Anthropic's Messages API"),
         Api::Auto | Api::Chat => (model.api, "Chat Completions"),
     };
-    let tools = match (&outcome, conversation.uses_schema()) {
-        (Err(failure), _) => {
+    let tools = match outcome {
+        Ok(()) => add_tool_mode(model.tools, conversation.uses_schema(), api_name, checklist),
+        Err(failure) => {
             checklist.add(Broken, "tools", failure.to_string());
             model.tools
-        }
-        (Ok(()), false) => {
-            checklist.add(
-                Good,
-                "tools",
-                format!("native tool calls work, over {api_name}"),
-            );
-            model.tools
-        }
-        (Ok(()), true) => {
-            let (health, remark) = match model.tools {
-                ToolMode::Schema => (Good, ""),
-                ToolMode::Auto => (
-                    Note,
-                    "; native tool calls do not, and reviews switch by themselves",
-                ),
-                ToolMode::Native => (Warning, "; native tool calls do not, so use --tools schema"),
-            };
-            checklist.add(
-                health,
-                "tools",
-                format!("schema mode works, over {api_name}{remark}"),
-            );
-            ToolMode::Schema
         }
     };
     let smaller_context = context::check(endpoint, &system_prompt, model, checklist).await;
@@ -152,6 +123,30 @@ async fn run_checks(
         context_tokens: smaller_context.or(flags.context_tokens),
         ..flags.clone()
     })
+}
+
+/// Says how the model's tool calls worked, and returns that mode.
+fn add_tool_mode(
+    set: ToolMode,
+    uses_schema: bool,
+    api: &str,
+    checklist: &mut Checklist<'_>,
+) -> ToolMode {
+    if !uses_schema {
+        checklist.add(Good, "tools", format!("native tool calls work, over {api}"));
+        return set;
+    }
+    let (health, remark) = match set {
+        ToolMode::Schema => (Good, ""),
+        ToolMode::Auto => (
+            Note,
+            "; native tool calls do not, and reviews switch by themselves",
+        ),
+        ToolMode::Native => (Warning, "; native tool calls do not, so use --tools schema"),
+    };
+    let text = format!("schema mode works, over {api}{remark}");
+    checklist.add(health, "tools", text);
+    ToolMode::Schema
 }
 
 /// Gives the model the same three chances as a review does.
@@ -174,12 +169,7 @@ async fn not_listed(endpoint: &Endpoint, name: &str) -> String {
     let models = endpoint.facts().await.models.as_deref().unwrap_or_default();
     let offered = match models.len() {
         0 => "none".to_owned(),
-        1..=MAX_NAMES => models.join(", "),
-        count => format!(
-            "{} and {} more",
-            models[..MAX_NAMES].join(", "),
-            count - MAX_NAMES
-        ),
+        _ => first_few(models.iter(), MAX_NAMES),
     };
     format!("the server does not list {name}; it lists {offered}")
 }

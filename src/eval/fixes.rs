@@ -58,7 +58,11 @@ fn twins(repo: &Repo, revision: &str) -> Result<[Case; 4]> {
     let largest = largest.context("it changes no code outside tests and documents")?;
     let commit = repo.git().find_commit(id)?;
     let cwe = match class {
-        Some(class) => Some(cwe_in(class).with_context(|| format!("`{class}` is no class of flaw; name a rule of `vetdiff rules`, or a number as in CWE-89"))?),
+        Some(class) => Some(cwe_in(class).with_context(|| {
+            format!(
+                "`{class}` is no class of flaw; name a rule of `vetdiff rules`, or a number as in CWE-89"
+            )
+        })?),
         None => cwe_in(&String::from_utf8_lossy(commit.message_bytes())),
     };
     let flaw = Flaw {

@@ -13,6 +13,7 @@ use crate::output::summary::count;
 use crate::progress::Observer;
 use crate::report::{Report, Status, Subject, Verdict};
 use crate::review::{MODEL_NOT_ASKED, Policy, Request, Review};
+use crate::words::first_few;
 
 /// How many refs or commands are spelled out.
 const MAX_NAMED: usize = 3;
@@ -156,15 +157,7 @@ impl Run<'_> {
 }
 
 fn names(ranges: &[Range]) -> String {
-    let named: Vec<&str> = ranges
-        .iter()
-        .take(MAX_NAMED)
-        .map(|range| range.name.as_str())
-        .collect();
-    match ranges.len() - named.len() {
-        0 => named.join(", "),
-        rest => format!("{} and {rest} more", named.join(", ")),
-    }
+    first_few(ranges.iter().map(|range| &range.name), MAX_NAMED)
 }
 
 impl Outcome {

@@ -42,19 +42,29 @@ impl Inventory {
             count_by_language(files.iter().map(|(language, _)| (*language).to_owned()))
         };
         let not_read = [survey.unread.as_slice(), &survey.accepted].concat();
-        let sentences = [
-            (survey.read.is_empty() && not_read.is_empty()).then(|| "There is no program code here yet.".to_owned()),
-            (!survey.read.is_empty()).then(|| format!("The analysis reads {}.", counts(&survey.read))),
-            (!known.is_empty()).then(|| format!("It knows {}.", known.join(", "))),
-            (!not_read.is_empty()).then(|| {
-                format!("The analysis does not read {}. Without a model, those get the text checks alone.", counts(&not_read))
-            }),
-            (!unknown.is_empty()).then(|| {
-                format!("It does not know {}, so it may miss the input that comes from there.", unknown.join(", "))
-            }),
-        ];
+        let mut sentences = Vec::new();
+        if !survey.read.is_empty() {
+            sentences.push(format!("The analysis reads {}.", counts(&survey.read)));
+        } else if not_read.is_empty() {
+            sentences.push("There is no program code here yet.".to_owned());
+        }
+        if !known.is_empty() {
+            sentences.push(format!("It knows {}.", known.join(", ")));
+        }
+        if !not_read.is_empty() {
+            sentences.push(format!(
+                "The analysis does not read {}. Without a model, those get the text checks alone.",
+                counts(&not_read)
+            ));
+        }
+        if !unknown.is_empty() {
+            sentences.push(format!(
+                "It does not know {}, so it may miss the input that comes from there.",
+                unknown.join(", ")
+            ));
+        }
         Ok(Self {
-            sentences: sentences.into_iter().flatten().collect(),
+            sentences,
             unread: survey
                 .unread
                 .iter()

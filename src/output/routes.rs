@@ -14,14 +14,7 @@ const MAX_ALIGNED_CHARACTERS: usize = 48;
 const NO_CHECK: &str = "no check seen";
 
 pub fn as_text(report: &Report) -> Option<String> {
-    let (routes, rest) = shown(
-        report,
-        if report.change.whole_tree {
-            usize::MAX
-        } else {
-            MAX_TEXT_ROWS
-        },
-    )?;
+    let (routes, rest) = shown(report, MAX_TEXT_ROWS, usize::MAX)?;
     let name = |route: &Route| visible(&format!("{} {}", route.method, route.route));
     let widths = routes.iter().map(|route| name(route).chars().count());
     let width = widths
@@ -59,14 +52,7 @@ pub fn as_text(report: &Report) -> Option<String> {
 }
 
 pub fn as_markdown(report: &Report) -> Option<String> {
-    let (routes, rest) = shown(
-        report,
-        if report.change.whole_tree {
-            MAX_WHOLE_TREE_MARKDOWN_ROWS
-        } else {
-            MAX_MARKDOWN_ROWS
-        },
-    )?;
+    let (routes, rest) = shown(report, MAX_MARKDOWN_ROWS, MAX_WHOLE_TREE_MARKDOWN_ROWS)?;
     let cell = |text: &str| code_span(text).replace('|', "\\|");
     let list = |texts: &[String], empty: &str| match texts {
         [] => empty.to_owned(),
@@ -102,7 +88,16 @@ fn heading(report: &Report) -> String {
 }
 
 /// The rows that fit, and a sentence about the others.
-fn shown(report: &Report, most: usize) -> Option<(&[Route], Option<String>)> {
+fn shown(
+    report: &Report,
+    for_change: usize,
+    for_tree: usize,
+) -> Option<(&[Route], Option<String>)> {
+    let most = if report.change.whole_tree {
+        for_tree
+    } else {
+        for_change
+    };
     let (routes, rest) = report.routes.split_at(report.routes.len().min(most));
     let rest = (!rest.is_empty()).then(|| format!("The JSON report has {} more.", rest.len()));
     (!routes.is_empty()).then_some((routes, rest))

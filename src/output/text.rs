@@ -8,7 +8,7 @@ use super::diagnostic;
 use super::summary::{self, Note, NoteLevel};
 use super::terminal::{terminal_safe, visible};
 use crate::report::{Report, Severity, Status};
-use crate::words::single_spaced;
+use crate::words::{first_few, single_spaced};
 
 pub const BOLD: Style = Style::new().bold();
 pub const RED: Style = AnsiColor::Red.on_default();
@@ -64,10 +64,7 @@ fn note_lines(note: &Note) -> Vec<String> {
         NoteLevel::Detail => (BOLD, DETAIL_ITEMS),
     };
     let group_line = |(text, places): &(&str, Vec<String>)| {
-        let mut named = places[..places.len().min(limit)].join(", ");
-        if let rest @ 1.. = places.len().saturating_sub(limit) {
-            named += &format!(" and {rest} more");
-        }
+        let named = first_few(places.iter(), limit);
         let mut parts = vec![named, single_spaced(text)];
         parts.retain(|part| !part.is_empty());
         terminal_safe(&visible(&parts.join(": ")))

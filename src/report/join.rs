@@ -18,13 +18,8 @@ impl Report {
         self.reviewers.extend(other.reviewers);
         self.rejected.extend(other.rejected);
         self.coverage.denied.extend(other.coverage.denied);
-        let limits = &mut self.coverage.limits;
-        let new = other
-            .coverage
-            .limits
-            .into_iter()
-            .filter(|name| !limits.contains(name));
-        limits.extend(new.collect::<Vec<_>>());
+        let limits = other.coverage.limits;
+        extend_unique(&mut self.coverage.limits, limits, String::clone);
         self.routes.extend(other.routes);
         super::Route::sort(&mut self.routes);
         self.findings.extend(other.findings);

@@ -6,9 +6,12 @@ mod gate;
 mod join;
 mod route;
 mod rules;
-
 mod saved;
 mod unread;
+
+use std::cmp::Reverse;
+
+use serde::{Deserialize, Serialize};
 
 pub use coverage::{Coverage, Denial, FileCoverage, FileStatus, Shallow};
 pub use finding::{
@@ -18,7 +21,7 @@ pub use finding::{
 pub use gate::{FailOn, Gate, OnIncomplete, Verdict};
 pub use route::{Route, RouteChange};
 pub use rules::{CustomRule, Example, Rule};
-use serde::{Deserialize, Serialize};
+
 pub use unread::{count_by_language, cures_for_unread, glob_for_language};
 
 pub use crate::change::Subject;
@@ -116,14 +119,10 @@ impl Report {
     /// Puts every list in its one order, so that the same input gives the same report.
     pub fn sort(&mut self) {
         self.findings.sort_by(|a, b| {
-            let place = |f: &'_ Finding| (f.origin == Origin::Preexisting, 3 - f.severity as u8);
-            (place(a), &a.path, a.line, &a.rule, &a.id).cmp(&(
-                place(b),
-                &b.path,
-                b.line,
-                &b.rule,
-                &b.id,
-            ))
+            let rank = |f: &Finding| (f.origin == Origin::Preexisting, Reverse(f.severity));
+            let by_place =
+                (&a.path, a.line, &a.rule, &a.id).cmp(&(&b.path, b.line, &b.rule, &b.id));
+            rank(a).cmp(&rank(b)).then(by_place)
         });
         self.rejected.sort();
         self.rejected.dedup();
@@ -160,6 +159,19 @@ pub struct Rejected {
     /// Only in reports saved by 0.1.0, whose verifier could reject a finding of the analysis.
     #[serde(default)]
     pub disputed: bool,
+}
+
+impl Rejected {
+    pub fn new(path: &str, line: Option<u32>, title: &str, reason: impl Into<String>) -> Self {
+        Self {
+            path: path.to_owned(),
+            line,
+            title: title.to_owned(),
+            reason: reason.into(),
+            id: None,
+            disputed: false,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

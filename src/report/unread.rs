@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{FileCoverage, Report, Shallow};
+use crate::words::file_name;
 
 const OPENING: &str = "no reviewer read the changed code in ";
 const MAX_SUGGESTED_GLOBS: usize = 8;
@@ -63,7 +64,7 @@ fn glob_for(file: &FileCoverage) -> String {
 
 /// `*.rb` for `app/user.rb`, and `Dockerfile` for any of that name. A script stands for itself.
 pub fn glob_for_language(path: &str) -> String {
-    let name = path.rsplit('/').next().unwrap_or(path);
+    let name = file_name(path);
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
     if stem.ends_with("file") && stem.starts_with(char::is_uppercase) || extension == "txt" {
         globset::escape(name)

@@ -10,7 +10,7 @@ use crate::change::{ChangedFile, third_party_folder};
 use crate::config::ScopeKind;
 use crate::memory;
 use crate::progress::{Observer, silent};
-use crate::report::{Finding, Origin, Reviewer, Severity};
+use crate::report::{Finding, Origin, Reviewer, Route, Severity};
 use crate::scope::{Masker, Scope};
 use crate::secrets::{KnownSecrets, Scanner};
 use crate::test_paths::{is_in_served_folder, is_test_path, uses_test_framework};
@@ -21,7 +21,7 @@ const MIN_COMMITS_FOR_PROGRESS: usize = 1000;
 
 pub(super) struct Local {
     pub findings: Vec<Finding>,
-    pub routes: Vec<crate::report::Route>,
+    pub routes: Vec<Route>,
     pub analysed: BTreeMap<String, Analysed>,
     functions: FunctionsByFile,
     tests: BTreeSet<String>,

@@ -102,14 +102,11 @@ impl Review {
             Judgement::Refuted { reason }
                 if finding.rests_on_model() || finding.confidence == Confidence::Medium =>
             {
-                return report.rejected.push(Rejected {
-                    path: finding.path,
-                    line: Some(finding.line),
-                    title: finding.title,
-                    reason: format!("refuted by the verifier: {reason}"),
-                    id: Some(finding.id),
-                    disputed: false,
-                });
+                let reason = format!("refuted by the verifier: {reason}");
+                let rejected =
+                    Rejected::new(&finding.path, Some(finding.line), &finding.title, reason);
+                let id = Some(finding.id);
+                return report.rejected.push(Rejected { id, ..rejected });
             }
             // The change under review can talk to the model, so the model cannot overrule the analysis.
             // That holds below `fail_on` too, since a saved report may be judged by a stricter gate.

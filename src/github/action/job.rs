@@ -232,15 +232,22 @@ impl<'a> Job<'a> {
                 .as_ref()
                 .and_then(|published| published.failed_run)
         {
-            match self.client.rerun_failed_jobs(run) {
-                Ok(()) => delivery.done.push(format!("started run {run} again, to replace its failed check")),
-                Err(error) => delivery.remarks.push(format!(
-                    "the review passes now, but its failed run {run} was not started again ({error}); \
-                     re-run it by hand, or give the job `actions: write`"
-                )),
-            }
+            self.rerun(delivery, run);
         }
         published.is_some()
+    }
+
+    fn rerun(&self, delivery: &mut Delivery<'_>, run: u64) {
+        match self.client.rerun_failed_jobs(run) {
+            Ok(()) => {
+                let done = format!("started run {run} again, to replace its failed check");
+                delivery.done.push(done);
+            }
+            Err(error) => delivery.remarks.push(format!(
+                "the review passes now, but its failed run {run} was not started again ({error}); \
+                 re-run it by hand, or give the job `actions: write`"
+            )),
+        }
     }
 
     fn publish_to_runner(&self, delivery: &mut Delivery<'_>, report: &Report, commented: bool) {

@@ -19,6 +19,7 @@ use crate::scope;
 const NO_MODEL: &str = "a model is required and none is named; set MODEL and OPENAI_BASE_URL";
 const MODEL_WITHHELD: &str = "a model is required, and this run can have none";
 const NEVER_SENT: &str = "a key or credential file is never sent to a model: local checks only";
+const NOT_ALL_SHOWN: &str = "the model was not shown all of it";
 const NOT_CODE: &str = "not program code: text checks only";
 const UNKNOWN_KIND: &str = "not a kind of file that the analysis reads: text checks only";
 const ONLY_SCRIPTS: &str =
@@ -91,16 +92,7 @@ impl Review {
             (Treatment::Unreviewable(why), _) => (FileStatus::Unreviewed, why.clone()),
             _ if changed_lines == 0 => (FileStatus::Reviewed, String::new()),
             (_, Some(_)) if !needs_model => (FileStatus::Skipped, NEVER_SENT.to_owned()),
-            (_, Some(reviewed)) => match reviewed.failures.get(&file.path) {
-                Some(cause) => (FileStatus::Unreviewed, cause.clone()),
-                None if shown_lines == changed_lines => {
-                    self.read_by_model(file, analysed, reviewed)
-                }
-                None => (
-                    FileStatus::Unreviewed,
-                    "the model was not shown all of it".to_owned(),
-                ),
-            },
+            (_, Some(reviewed)) => self.read_by_model(file, analysed, reviewed),
             (_, None)
                 if needs_model && self.settings.require_model && self.settings.model.is_none() =>
             {
@@ -123,42 +115,33 @@ impl Review {
                 }
             },
         };
-        let reason = match (reason.is_empty(), file.made_executable) {
-            (true, false) => None,
-            (true, true) => Some("made executable".to_owned()),
-            (false, true) if status != FileStatus::Unreviewed => {
-                Some(format!("{reason}; made executable"))
-            }
-            (false, _) => Some(reason),
-        };
+
         FileCoverage {
             path: file.path.clone(),
             old_path: file.old_path.clone(),
             status,
-            reason,
+            reason: with_mode(reason, file, status),
             shallow: shallow.map(|(cause, _)| cause),
             language: shallow.and_then(|(_, language)| language.map(str::to_owned)),
             changed_lines,
-            analysed_lines: match analysed {
-                Some(Analysed::Whole) => changed_lines,
-                Some(
-                    Analysed::Partly { missed_lines, .. }
-                    | Analysed::Unparsed { missed_lines, .. }
-                    | Analysed::OnlyScripts { missed_lines },
-                ) => changed_lines.saturating_sub(missed_lines.len() as u32),
-                _ => 0,
-            },
+            analysed_lines: analysed.map_or(0, |analysed| analysed_lines(analysed, changed_lines)),
             shown_lines,
         }
     }
 
-    /// A model stands in for an analysis that gave up only if it read the whole file, as that would have.
     fn read_by_model(
         &self,
         file: &ChangedFile,
         analysed: Option<&Analysed>,
         reviewed: &Reviewed,
     ) -> (FileStatus, String) {
+        if let Some(cause) = reviewed.failures.get(&file.path) {
+            return (FileStatus::Unreviewed, cause.clone());
+        }
+        if reviewed.shown_lines.get(&file.path) != Some(&file.changed_lines()) {
+            return (FileStatus::Unreviewed, NOT_ALL_SHOWN.to_owned());
+        }
+        // A model stands in for an analysis that gave up only if it read the whole file, as that would have.
         let is_ours = |_: &&Analysed| self.change.written_by_others(file).is_none();
         let Some(Analysed::OverLimit(why)) = analysed.filter(is_ours) else {
             return (FileStatus::Reviewed, String::new());
@@ -220,5 +203,30 @@ impl Review {
             ),
             _ => (cause, language, reason),
         }
+    }
+}
+
+/// Adds to the reason that the file became executable. An unreviewed file's reason is a problem of
+/// the report too, and stays as it is.
+fn with_mode(reason: String, file: &ChangedFile, status: FileStatus) -> Option<String> {
+    match (reason.is_empty(), file.made_executable) {
+        (true, false) => None,
+        (true, true) => Some("made executable".to_owned()),
+        (false, true) if status != FileStatus::Unreviewed => {
+            Some(format!("{reason}; made executable"))
+        }
+        (false, _) => Some(reason),
+    }
+}
+
+fn analysed_lines(analysed: &Analysed, changed_lines: u32) -> u32 {
+    match analysed {
+        Analysed::Whole => changed_lines,
+        Analysed::Partly { missed_lines, .. }
+        | Analysed::Unparsed { missed_lines, .. }
+        | Analysed::OnlyScripts { missed_lines } => {
+            changed_lines.saturating_sub(missed_lines.len() as u32)
+        }
+        _ => 0,
     }
 }

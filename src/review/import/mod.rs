@@ -17,7 +17,7 @@ use super::Review;
 use super::local::Local;
 use crate::report::{Confidence, Finding, Origin, Reviewer, Rule};
 use crate::secrets;
-use crate::words::{shortened, single_spaced};
+use crate::words::{first_few, shortened, single_spaced};
 
 const MAX_TITLE_CHARS: usize = 120;
 const MAX_MESSAGE_CHARS: usize = 1000;
@@ -88,14 +88,23 @@ impl Review {
                 continue;
             };
             let uris = examples(uris.iter().copied());
-            match why {
-                Unplaced::NoLocation => local.warnings.push(format!("results of {tool} that name no file were left out")),
-                Unplaced::Outside => local.warnings.push(format!("results of {tool} for paths outside the repository were refused: {uris}")),
-                Unplaced::NoSuchFile => local.warnings.push(format!("results of {tool} for files that the head lacks were left out: {uris}")),
-                Unplaced::OtherVersion => local.problems.push(format!(
-                    "results of {tool} name lines that the head lacks, in {uris}; run it on the commit under review"
-                )),
-            }
+            let which = match why {
+                Unplaced::NoLocation => "that name no file were left out".to_owned(),
+                Unplaced::Outside => {
+                    format!("for paths outside the repository were refused: {uris}")
+                }
+                Unplaced::NoSuchFile => {
+                    format!("for files that the head lacks were left out: {uris}")
+                }
+                Unplaced::OtherVersion => format!(
+                    "name lines that the head lacks, in {uris}; run it on the commit under review"
+                ),
+            };
+            let list = match why {
+                Unplaced::OtherVersion => &mut local.problems,
+                _ => &mut local.warnings,
+            };
+            list.push(format!("results of {tool} {which}"));
         }
         findings
     }
@@ -150,13 +159,5 @@ fn sentence(text: &str, limit: usize) -> String {
 
 fn examples<'a>(all: impl ExactSizeIterator<Item = &'a str>) -> String {
     const SHOWN: usize = 3;
-    let more = all.len().saturating_sub(SHOWN);
-    let shown: Vec<String> = all
-        .take(SHOWN)
-        .map(|text| sentence(text, MAX_PATH_CHARS))
-        .collect();
-    match more {
-        0 => shown.join(", "),
-        _ => format!("{} and {more} more", shown.join(", ")),
-    }
+    first_few(all.map(|text| sentence(text, MAX_PATH_CHARS)), SHOWN)
 }

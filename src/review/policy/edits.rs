@@ -2,7 +2,7 @@
 
 use toml::{Table, Value};
 
-use crate::words::shortened;
+use crate::words::{first_few, shortened};
 
 const MAX_VALUE_CHARS: usize = 60;
 const MAX_LISTED_VALUES: usize = 5;
@@ -83,16 +83,8 @@ fn only_in<'a>(items: &'a [Value], others: &[Value]) -> Vec<&'a Value> {
 }
 
 fn listing(name: &str, verb: &str, items: &[&Value]) -> Option<String> {
-    let named = items.iter().take(MAX_LISTED_VALUES).map(|item| shown(item));
-    let named = named.collect::<Vec<_>>().join(", ");
-    match items.len() {
-        0 => None,
-        1..=MAX_LISTED_VALUES => Some(format!("`{name}` {verb} {named}")),
-        count => Some(format!(
-            "`{name}` {verb} {named} and {} more",
-            count - MAX_LISTED_VALUES
-        )),
-    }
+    let named = first_few(items.iter().map(|item| shown(item)), MAX_LISTED_VALUES);
+    (!items.is_empty()).then(|| format!("`{name}` {verb} {named}"))
 }
 
 /// A long text is not cut but left out, because a part of a secret would escape masking.

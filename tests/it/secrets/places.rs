@@ -6,12 +6,8 @@ use crate::support::TestRepo;
 
 /// Each finding as `path severity`.
 fn found(files: &[(&str, &str)]) -> Vec<String> {
-    let report = TestRepo::with(files).review(&["--all"]).json();
-    let findings = report["findings"].as_array().unwrap().iter();
-    let describe = |f: &serde_json::Value| format!("{} {}", f["path"], f["severity"]);
-    let mut found: Vec<String> = findings.map(|f| describe(f).replace('"', "")).collect();
-    found.sort();
-    found
+    let run = TestRepo::with(files).review(&["--all"]);
+    run.findings_as(&["path", "severity"])
 }
 
 #[test]

@@ -7,22 +7,8 @@ const WORKFLOW: &str = ".github/workflows/ci.yml";
 /// Each finding as `line rule severity`.
 fn found(path: &str, content: &str) -> Vec<String> {
     let repo = TestRepo::plain_folder();
-    let report = repo.write(path, content).review(&["--dir", "."]).json();
-    let describe = |finding: &serde_json::Value| {
-        let text = format!(
-            "{} {} {}",
-            finding["line"], finding["rule"], finding["severity"]
-        );
-        text.replace('"', "")
-    };
-    let mut found: Vec<_> = report["findings"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(describe)
-        .collect();
-    found.sort();
-    found
+    let run = repo.write(path, content).review(&["--dir", "."]);
+    run.findings_as(&["line", "rule", "severity"])
 }
 
 /// A workflow whose steps start on line 6.

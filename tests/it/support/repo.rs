@@ -202,6 +202,19 @@ impl Run {
         findings.iter().map(describe).collect()
     }
 
+    /// Each finding of a JSON report as the values of these fields, in sorted order.
+    #[track_caller]
+    pub fn findings_as(&self, fields: &[&str]) -> Vec<String> {
+        let describe = |finding: &Value| {
+            let values = fields.iter().map(|field| finding[field].to_string());
+            Vec::from_iter(values).join(" ").replace('"', "")
+        };
+        let report = self.json();
+        let mut found = Vec::from_iter(report["findings"].as_array().unwrap().iter().map(describe));
+        found.sort();
+        found
+    }
+
     /// The coverage entry of one file in a JSON report.
     #[track_caller]
     pub fn coverage(&self, path: &str) -> Value {
