@@ -72,7 +72,7 @@ struct Install {
     /// Save this model in your own settings
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
-    /// Save this OpenAI-compatible endpoint in your own settings
+    /// Save this endpoint in your own settings
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
 }

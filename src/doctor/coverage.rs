@@ -1,10 +1,10 @@
 //! Says in advance which of a repository's code a review with no model would leave unread.
 
 use super::Health::{Good, Note, Warning};
-use super::{Checklist, Survey};
+use super::{Checklist, Survey, counts};
 use crate::change::Repo;
 use crate::config::Settings;
-use crate::report::{count_by_language, cures_for_unread, glob_for_language};
+use crate::report::{advice_for_unread, glob_for_language};
 
 const SUBJECT: &str = "coverage";
 /// Enough for the line to be pasted as it is in nearly any repository.
@@ -19,9 +19,6 @@ pub fn check(repo: &Repo, settings: &Settings, checklist: &mut Checklist<'_>) {
         return;
     };
 
-    let counts = |files: &[(&str, String)]| {
-        count_by_language(files.iter().map(|(language, _)| (*language).to_owned()))
-    };
     let lacking = format!("the analysis does not read {}", counts(&unread));
     match (&settings.model, unread.is_empty(), accepted.is_empty()) {
         (_, true, true) => checklist.add(
@@ -38,11 +35,11 @@ pub fn check(repo: &Repo, settings: &Settings, checklist: &mut Checklist<'_>) {
             ),
         ),
         (None, false, _) => {
-            let cures = cures_for_unread(
+            let advice = advice_for_unread(
                 unread.iter().map(|(_, path)| glob_for_language(path)),
                 MAX_SUGGESTED_GLOBS,
             );
-            let text = format!("{lacking}, so a change to that code is incomplete; {cures}");
+            let text = format!("{lacking}, so a change to that code is incomplete; {advice}");
             checklist.add(Warning, SUBJECT, text);
         }
     }

@@ -11,7 +11,7 @@ mod quality;
 mod survey;
 
 use anyhow::Result;
-pub use survey::Survey;
+pub use survey::{Survey, counts};
 
 use crate::config::Flags;
 use crate::progress::Observer;

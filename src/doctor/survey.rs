@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use crate::change::{Attributes, Globs, Snapshot, third_party_folder};
 use crate::config::Settings;
+use crate::report::count_by_language;
 use crate::review::Kind;
 use crate::{analysis, syntax};
 
@@ -64,4 +65,9 @@ fn code_in(files: &Snapshot, path: &str, settings: &Settings) -> Option<(&'stati
         Kind::Code(language) => Some((language, is_read(&text))),
         _ => None,
     }
+}
+
+/// "3 files (2 Ruby, 1 Shell)", for one of a survey's lists.
+pub fn counts(files: &[(&str, String)]) -> String {
+    count_by_language(files.iter().map(|(language, _)| (*language).to_owned()))
 }

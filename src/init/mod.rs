@@ -11,8 +11,8 @@ pub use pipeline::Ci;
 use crate::analysis;
 use crate::change::Snapshot;
 use crate::config::Settings;
-use crate::doctor::Survey;
-use crate::report::{count_by_language, glob_for_language};
+use crate::doctor::{Survey, counts};
+use crate::report::glob_for_language;
 
 pub struct Inventory {
     /// What will and will not be read, a sentence each.
@@ -38,9 +38,6 @@ impl Inventory {
         };
         let (known, unknown): (Vec<&str>, Vec<&str>) = named.into_iter().partition(is_known);
 
-        let counts = |files: &[(&str, String)]| {
-            count_by_language(files.iter().map(|(language, _)| (*language).to_owned()))
-        };
         let not_read = [survey.unread.as_slice(), &survey.accepted].concat();
         let mut sentences = Vec::new();
         if !survey.read.is_empty() {

@@ -22,7 +22,7 @@ pub use gate::{FailOn, Gate, OnIncomplete, Verdict};
 pub use route::{Route, RouteChange};
 pub use rules::{CustomRule, Example, Rule};
 
-pub use unread::{count_by_language, cures_for_unread, glob_for_language};
+pub use unread::{advice_for_unread, count_by_language, glob_for_language};
 
 pub use crate::change::Subject;
 

@@ -28,18 +28,18 @@ impl Report {
             return;
         }
         let globs = files.iter().map(|file| glob_for(file));
-        let cures = match &self.model {
+        let advice = match &self.model {
             Some(_) => "the model was not asked".to_owned(),
             None if self.model_withheld => format!(
                 "this run can have no model, and a maintainer may {}",
                 accepting(globs, MAX_SUGGESTED_GLOBS)
             ),
-            None => cures_for_unread(globs, MAX_SUGGESTED_GLOBS),
+            None => advice_for_unread(globs, MAX_SUGGESTED_GLOBS),
         };
         let counts = count_by_language(files.iter().map(|file| label(file)));
         self.problems
             .retain(|problem| !problem.starts_with(OPENING));
-        self.add_problem(format!("{OPENING}{counts}; {cures}"));
+        self.add_problem(format!("{OPENING}{counts}; {advice}"));
     }
 }
 
@@ -89,8 +89,8 @@ pub fn count_by_language(languages: impl Iterator<Item = String>) -> String {
     format!("{total} file{plural} ({})", each.join(", "))
 }
 
-/// Both cures, with up to `max_globs` of the patterns that would accept the files.
-pub fn cures_for_unread(globs: impl Iterator<Item = String>, max_globs: usize) -> String {
+/// Both ways out, with up to `max_globs` of the patterns that would accept the files.
+pub fn advice_for_unread(globs: impl Iterator<Item = String>, max_globs: usize) -> String {
     format!(
         "name a model (MODEL and OPENAI_BASE_URL), or {}",
         accepting(globs, max_globs)

@@ -88,10 +88,7 @@ pub fn text(module: &Module, expr: ExprId) -> Option<&str> {
 /// A list's items, or the expression itself.
 pub fn items(module: &Module, expr: ExprId) -> Vec<ExprId> {
     match &module[plain(module, expr)] {
-        Expr::List(entries) => entries
-            .iter()
-            .map(|(Entry::Item(item) | Entry::Spread(item) | Entry::Pair(_, item))| *item)
-            .collect(),
+        Expr::List(entries) => entries.iter().map(Entry::value).collect(),
         _ => vec![expr],
     }
 }

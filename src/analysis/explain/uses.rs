@@ -197,9 +197,7 @@ fn describe_origins(page: &mut Page<'_>, used: &Use<'_, '_>, calls: &BTreeMap<u3
     let (unit, operands) = (used.site.unit, &used.operands);
     let (module, inner) = (&unit.module, unit.function_at(used.site.span));
     let around: Vec<_> = std::iter::successors(inner, |&id| module[id].parent).collect();
-    let body = inner.map_or(&module.body[..], |id| {
-        module[id].body.as_deref().unwrap_or_default()
-    });
+    let body = inner.map_or(&module.body[..], |id| module[id].statements());
     let mut slice: Vec<ExprId> = leading_to(
         module,
         body,

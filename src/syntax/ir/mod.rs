@@ -247,6 +247,14 @@ pub enum Entry {
     Spread(ExprId),
 }
 
+impl Entry {
+    /// Without its key.
+    pub fn value(&self) -> ExprId {
+        let (Self::Item(value) | Self::Pair(_, value) | Self::Spread(value)) = self;
+        *value
+    }
+}
+
 /// A declared type. Pointers and optionals are their target; an array is `<list>` of its element.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TypeRef {
@@ -390,6 +398,11 @@ pub struct Function {
 }
 
 impl Function {
+    /// Empty for an abstract or interface method.
+    pub fn statements(&self) -> &[Stmt] {
+        self.body.as_deref().unwrap_or_default()
+    }
+
     /// Whether a call may give it this many arguments.
     pub fn takes(&self, count: usize) -> bool {
         let is_plain = |param: &&Param| param.kind == ParamKind::Plain;

@@ -98,11 +98,9 @@ fn scopes_in<'a>(walk: &Walk<'_, 'a>, expr: ExprId, value: &Value<'a>) -> Vec<Sc
     let mut pending = vec![expr];
     while let Some(part) = pending.pop() {
         match &module[code::plain(module, part)] {
-            Expr::Map(entries) | Expr::List(entries) => pending.extend(
-                entries
-                    .iter()
-                    .map(|(Entry::Item(item) | Entry::Spread(item) | Entry::Pair(_, item))| *item),
-            ),
+            Expr::Map(entries) | Expr::List(entries) => {
+                pending.extend(entries.iter().map(Entry::value))
+            }
             Expr::Binary(_, left, right) => pending.extend([*left, *right]),
             Expr::Call { args, .. } if !args.is_empty() => {
                 pending.extend(args.iter().map(|arg| arg.value))

@@ -10,7 +10,7 @@ use crate::analysis::access::code;
 use crate::analysis::access::reader::{Reader, Role};
 use crate::analysis::index::Unit;
 use crate::analysis::limits::Limit;
-use crate::syntax::ir::{Expr, ExprId, FuncId, Operator, Span, Stmt, Symbol};
+use crate::syntax::ir::{Expr, ExprId, FuncId, Function, Operator, Span, Stmt, Symbol};
 
 pub struct Walk<'r, 'a> {
     pub reader: &'r Reader<'a>,
@@ -64,9 +64,7 @@ pub fn read<'a>(
         is_in_branch: false,
         steps: 0,
     };
-    let block = function.map_or(&unit.module.body[..], |function| {
-        function.body.as_deref().unwrap_or_default()
-    });
+    let block = function.map_or(&unit.module.body[..], Function::statements);
     let end = walk.block(block);
     if end == End::RunsOn {
         walk.reach_end();
@@ -217,7 +215,7 @@ impl<'r, 'a> Walk<'r, 'a> {
         let was_in_callback = std::mem::replace(&mut self.is_in_callback, true);
         self.pass(wrappers, Barrier::Wrapper);
         // `rows.Where(row => row.Owner == user.Id)` is worth what it returns.
-        let value = match function.body.as_deref().unwrap_or_default() {
+        let value = match function.statements() {
             [Stmt::Return(Some(result))] => self.value(*result),
             block => {
                 self.block(block);

@@ -186,12 +186,10 @@ fn of_filter<'a>(reader: &Reader<'a>, class: Class<'a>, expr: ExprId) -> Vec<Che
     let inner = of_target(reader, method, 1);
     // `redirect_to login_path unless current_user`, and `@note = current_user.notes.find(id)`.
     let mut replies = false;
-    home.module.walk(
-        Part::Block(home.module[id].body.as_deref().unwrap_or_default()),
-        |_, expr| {
+    home.module
+        .walk(Part::Block(home.module[id].statements()), |_, expr| {
             replies |= matches!(expr, Expr::Name(name) if has_word(name, "redirect head render"));
-        },
-    );
+        });
     let body = reader.helper((home, id), 1);
     let loads_own = body.as_ref().is_some_and(|body| {
         body.operations

@@ -83,7 +83,7 @@ impl Line<'_> {
             _ => routes.extend(self.single_route()),
         }
         if let Some(Expr::Lambda(id)) = link.args.last().map(|arg| &unit.module[arg.value]) {
-            let body = unit.module[*id].body.as_deref().unwrap_or_default();
+            let body = unit.module[*id].statements();
             block(unit, body, &inner, routes);
         }
     }

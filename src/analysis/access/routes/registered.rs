@@ -79,7 +79,7 @@ impl<'a> Setup<'a> {
     fn function(&mut self, id: FuncId, group: Router) {
         if self.done.insert(id) {
             let outer = std::mem::replace(&mut self.group, group);
-            self.block(self.unit.module[id].body.as_deref().unwrap_or_default());
+            self.block(self.unit.module[id].statements());
             self.group = outer;
         }
     }
