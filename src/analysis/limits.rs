@@ -181,6 +181,11 @@ impl Hits {
         (result, HITS.replace(outer))
     }
 
+    /// Notes on this thread what another one hit.
+    pub fn hit(self) {
+        self.iter().for_each(Limit::hit);
+    }
+
     pub fn is_empty(self) -> bool {
         self.0 == 0
     }

@@ -21,6 +21,7 @@ use super::rules::{self, FlowRule, Verdict};
 use super::specs::{Classes, SourceKind};
 use crate::change::Treatment;
 use crate::syntax::ir::{Expr, FuncId, Span};
+use crate::test_paths::is_test_path;
 use crate::threads;
 
 #[derive(Clone, Debug)]
@@ -83,13 +84,14 @@ struct SeenCall {
 /// The changed files that are tests, whose code no attacker reaches.
 pub fn tests<'a>(project: &'a Project<'a>) -> BTreeSet<String> {
     let side = project.side(Version::Head);
-    let tests = changed_units(side).filter(|unit| role::is_test(side, unit));
+    let named = changed_units(side, is_test_path);
+let tests = named.filter(|unit| role::is_test(side, unit));
     tests.map(|unit| unit.path.clone()).collect()
 }
 
 pub fn of_change<'a>(project: &'a Project<'a>, tests: &BTreeSet<String>) -> Vec<Surroundings> {
     let side = project.side(Version::Head);
-    let product = changed_units(side).filter(|unit| !tests.contains(&unit.path));
+    let product = changed_units(side, |path| !tests.contains(path));
     let functions = product.flat_map(|unit| {
         let file = project.change.file(&unit.path);
         let changed = unit.module.functions().filter(move |(_, function)| {
@@ -124,10 +126,10 @@ pub fn of_change<'a>(project: &'a Project<'a>, tests: &BTreeSet<String>) -> Vec<
     subjects.iter().filter_map(describe).collect()
 }
 
-fn changed_units<'a>(side: Side<'a>) -> impl Iterator<Item = &'a Unit> {
+fn changed_units<'a>(side: Side<'a>, is_wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = &'a Unit> {
     let change = side.project.change;
-    let files = change.files.iter().filter(|file| {
-        file.treatment == Treatment::Review
+    let files = change.files.iter().filter(move |file| {
+        is_wanted(&file.path) && file.treatment == Treatment::Review
             && file.head.is_some()
             && !file.hunks.is_empty()
             && super::reads(file)

@@ -30,8 +30,8 @@ pub fn report<'a>(
         })
     });
     let reviewed = access::review(project, &inputs.collect::<Vec<_>>());
-    reviewed.limits.iter().for_each(|limit| limit.hit());
-    outcome.routes = reviewed.routes;
+    reviewed.limits.hit();
+    outcome.routes.extend(reviewed.routes);
     let fault = |path| format!("access control in {path} was not reviewed: {FAULT}");
     outcome.problems.extend(reviewed.failed.iter().map(fault));
     let mut copies = FxHashMap::<String, u32>::default();

@@ -85,7 +85,7 @@ pub struct Stored<'a> {
     pub place: Place,
     pub harms: Classes,
     pub input: Input<'a>,
-    source_key: String,
+    pub source_key: String,
 }
 
 impl<'a> Stored<'a> {
@@ -105,6 +105,8 @@ impl<'a> Stored<'a> {
 #[derive(Default)]
 pub struct Analysis<'a> {
     pub flaws: Vec<Flaw<'a>>,
+    /// What the open runs of its suspects added.
+    pub suspected: Vec<Flaw<'a>>,
     pub stored: Vec<Stored<'a>>,
     pub suspects: BTreeSet<Option<FuncId>>,
     pub handlers: FxHashSet<FuncId>,
@@ -118,6 +120,12 @@ pub struct Analysis<'a> {
     /// Functions that the change does not touch were left out.
     pub is_partial: bool,
     pub is_test: bool,
+}
+
+impl<'a> Analysis<'a> {
+    pub fn all_flaws(&self) -> impl Iterator<Item = &Flaw<'a>> {
+        self.flaws.iter().chain(&self.suspected)
+    }
 }
 
 /// By the file's name in the head.

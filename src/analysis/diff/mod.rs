@@ -13,6 +13,7 @@ mod grouping;
 mod identity;
 mod links;
 mod matching;
+mod parts;
 mod run;
 mod second_order;
 mod suspects;
@@ -30,6 +31,7 @@ use self::affected::Worklist;
 use self::findings::{Writer, flagged_lines};
 use self::flaw::{Analyses, Analysis, Flaw};
 use self::focus::Focus;
+use self::parts::Keeper;
 use self::run::analyse;
 
 use super::index::{Project, Version};
@@ -39,50 +41,91 @@ use super::rules::Verdict;
 
 use super::{Analysed, Outcome, subtract};
 use crate::change::{ChangedFile, Treatment};
-use crate::report::Origin;
+use crate::report::{Origin, Route};
 use crate::syntax;
 
 pub fn review<'a>(project: &'a Project<'a>) -> Outcome {
-    let (head_side, base_side) = (project.side(Version::Head), project.side(Version::Base));
     let files: Vec<_> = project
         .change
         .files
         .iter()
         .filter(|file| matches!(file.treatment, Treatment::Review | Treatment::LocalOnly(_)))
         .collect();
-    let code: Vec<_> = files
-        .iter()
-        .copied()
-        .filter(|file| super::reads(file) && !project.change.is_minified_bundle(file))
-        .collect();
-    let has_base = project.has_base();
+    let mut outcome = Outcome::default();
+    let ((), limits) = Hits::during(|| {
+        let (head, base) = match project.has_base() {
+            true => analyse_change(project, &files, &mut outcome),
+            false => (analyse_tree(project, &files, &mut outcome), Analyses::new()),
+        };
+        report(project, &head, &base, &mut outcome);
+    });
+    outcome.limits = limits.iter().map(|limit| limit.name().to_owned()).collect();
+    outcome
+}
 
-    let mut focus = Focus::default();
-    let present = code.iter().filter(|file| file.head.is_some());
-    let mut head = analyse(head_side, present.map(|file| file.path.as_str()), &focus);
-    let mut limits = Hits::default();
-    if has_base {
-        (focus, limits) = Hits::during(|| analyse_affected(project, &code, &mut head));
-    }
+/// The analyses of the head and of the base.
+fn analyse_change<'a>(
+    project: &'a Project<'a>,
+    files: &[&ChangedFile],
+    outcome: &mut Outcome,
+) -> (Analyses<'a>, Analyses<'a>) {
+    let (head_side, base_side) = (project.side(Version::Head), project.side(Version::Base));
+    let code = code_among(project, files);
+    let mut head = analyse(head_side, present(&code), &Focus::default());
+    let focus = analyse_affected(project, &code, &mut head);
     second_order::connect(&mut head);
     suspects::examine(head_side, &mut head);
-    let mut base = Analyses::new();
-    if has_base {
-        base = analyse(
-            base_side,
-            worth_comparing(project, &code, &head).into_iter(),
-            &focus,
-        );
-        second_order::connect(&mut base);
-        suspects::examine(base_side, &mut base);
-    }
 
-    let mut outcome = Outcome::default();
-    limits.add(Hits::during(|| report(project, &code, &head, &base, &mut outcome)).1);
-    head.values()
-        .for_each(|analysis| limits.add(analysis.limits));
-    outcome.limits = limits.iter().map(|limit| limit.name().to_owned()).collect();
-    outcome.coverage = files
+    let compared = worth_comparing(project, &code, &head);
+    let mut base = analyse(base_side, compared.into_iter(), &focus);
+    second_order::connect(&mut base);
+    suspects::examine(base_side, &mut base);
+
+    access::report(project, &code, &head, outcome);
+    account_for(project, files, &head, outcome);
+    (head, base)
+}
+
+fn analyse_tree<'a>(
+    project: &'a Project<'a>,
+    files: &[&ChangedFile],
+    outcome: &mut Outcome,
+) -> Analyses<'a> {
+    let mut all = Analyses::new();
+    for files in parts::divide(files) {
+        let part = project.scratch();
+        let (side, code) = (part.side(Version::Head), code_among(project, files));
+        let mut analyses = analyse(side, present(&code), &Focus::default());
+        suspects::examine(side, &mut analyses);
+        access::report(&part, &code, &analyses, outcome);
+        account_for(&part, files, &analyses, outcome);
+        let keep = |(path, analysis)| (path, Keeper(project).analysis(analysis));
+        all.extend(analyses.into_iter().map(keep));
+    }
+    Route::sort(&mut outcome.routes);
+    second_order::connect(&mut all);
+    all
+}
+
+fn code_among<'c>(project: &Project<'_>, files: &[&'c ChangedFile]) -> Vec<&'c ChangedFile> {
+    let is_code = |file: &&ChangedFile| super::reads(file) && !project.change.is_minified_bundle(file);
+    files.iter().copied().filter(is_code).collect()
+}
+
+fn present<'c>(files: &[&'c ChangedFile]) -> impl Iterator<Item = &'c str> {
+    let present = files.iter().filter(|file| file.head.is_some());
+    present.map(|file| file.path.as_str())
+}
+
+/// Records how much of these files was read, and what a model may be told of them.
+fn account_for<'a>(
+    project: &'a Project<'a>,
+    files: &[&ChangedFile],
+    head: &Analyses<'a>,
+    outcome: &mut Outcome,
+) {
+    head.values().for_each(|analysis| analysis.limits.hit());
+    let coverage = files
         .par_iter()
         .map(|file| {
             let analysed = match project.change.is_minified_bundle(file) {
@@ -97,24 +140,27 @@ pub fn review<'a>(project: &'a Project<'a>) -> Outcome {
                 false => coverage::of(project, file, head.get(&file.path)),
             };
             (file.path.clone(), analysed)
-        })
-        .collect();
-    let edited = code
+        });
+    outcome.coverage.par_extend(coverage);
+    let edited = files
         .iter()
         .filter(|file| file.base.is_some() && syntax::Language::of(&file.path).is_some());
     let units = edited.filter(|file| {
         head.get(&file.path)
             .is_some_and(|analysis| analysis.stopped.is_none())
     });
-    outcome.functions = units
-        .filter_map(|file| head_side.unit(&file.path))
-        .map(|unit| (unit.path.clone(), function_spans(&unit.module, &unit.text)))
-        .collect();
+    let functions = units
+        .filter_map(|file| project.side(Version::Head).unit(&file.path))
+        .map(|unit| (unit.path.clone(), function_spans(&unit.module, &unit.text)));
+    outcome.functions.extend(functions);
     if project.options.links {
-        outcome.links = links::of(project, &head);
+        outcome.links.extend(links::of(project, head));
     }
-    outcome.problems.extend(problems(project, &head));
-    outcome
+    for problem in problems(project, head) {
+        if !outcome.problems.contains(&problem) {
+            outcome.problems.push(problem);
+        }
+    }
 }
 
 /// Analyses the code that the change left alone and may have made unsafe.
@@ -174,10 +220,7 @@ fn worth_comparing<'h>(
     head: &'h Analyses<'_>,
 ) -> BTreeSet<&'h str> {
     let is_flawed = |analysis: &Analysis<'_>| {
-        analysis
-            .flaws
-            .iter()
-            .any(|flaw| flaw.verdict != Verdict::Harmless)
+        analysis.all_flaws().any(|flaw| flaw.verdict != Verdict::Harmless)
     };
     let mut paths: BTreeSet<_> = head
         .iter()
@@ -222,7 +265,7 @@ fn distinct<'f, 'a>(analyses: &'f Analyses<'a>) -> Vec<&'f Flaw<'a>> {
     };
     let mut flaws: Vec<_> = analyses
         .values()
-        .flat_map(|analysis| &analysis.flaws)
+        .flat_map(Analysis::all_flaws)
         .collect();
     flaws.sort_by_key(|flaw| (key(flaw), flaw.verdict));
     flaws.dedup_by_key(|flaw| key(flaw));
@@ -231,7 +274,6 @@ fn distinct<'f, 'a>(analyses: &'f Analyses<'a>) -> Vec<&'f Flaw<'a>> {
 
 fn report<'a>(
     project: &'a Project<'a>,
-    code: &[&ChangedFile],
     head: &Analyses<'a>,
     base: &Analyses<'a>,
     outcome: &mut Outcome,
@@ -294,7 +336,6 @@ fn report<'a>(
         outcome,
     };
     writer.add_flaws(&flaws);
-    access::report(project, code, head, outcome);
     outcome.findings.sort_by_cached_key(|finding| {
         let worst = (
             finding.origin != Origin::Introduced,

@@ -43,7 +43,7 @@ pub fn changed_places<'a>(project: &Project<'_>, head: &Analyses<'a>) -> Vec<(Pl
 }
 
 /// The place whose data the flow would misuse if a user had written it, and in which way.
-fn read_from(flaw: &Flaw<'_>) -> Option<(Place, Class)> {
+pub fn read_from(flaw: &Flaw<'_>) -> Option<(Place, Class)> {
     let input = flaw.input.as_ref().filter(|_| flaw.verdict.is_certain())?;
     let place = input.read_from.filter(|place| place.may_hold_text())?;
     let class = flaw.class?;

@@ -39,7 +39,7 @@ pub fn examine<'a>(side: Side<'a>, analyses: &mut Analyses<'a>) {
         let (flaws, limits) = Hits::during(examine);
         analysis.limits.add(limits);
         match flaws {
-            Some(flaws) => analysis.flaws.extend(flaws),
+            Some(flaws) => analysis.suspected = flaws,
             None => analysis.stopped = Some(super::coverage::FAULT.to_owned()),
         }
     });

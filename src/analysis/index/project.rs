@@ -85,6 +85,8 @@ pub struct Project<'c> {
     pub renames: FxHashMap<&'c str, &'c str>,
     /// Units never move or go, so references to them last as long as the project.
     arena: FrozenMap<(Version, String, Layer), Box<Slot>>,
+    /// The copies of units that a part of the review lowered.
+    adopted: FrozenMap<(String, Layer), Box<Unit>>,
     next_id: AtomicU32,
     located: Memo<(Version, &'static str, String, Symbol), Option<Arc<str>>>,
     listed: Memo<(Version, String), Arc<[String]>>,
@@ -93,13 +95,23 @@ pub struct Project<'c> {
     test_folders: Memo<(Version, String), bool>,
     pub(super) corpora: Corpora,
     pub(super) templates: templates::Known,
-    pub(super) cache: Cache,
+    pub(super) cache: Arc<Cache>,
     /// What the index needed and could not read, each with the cause.
     unread: Mutex<BTreeMap<String, String>>,
 }
 
 impl<'c> Project<'c> {
     pub fn new(change: &'c Change, options: &'c Options) -> Self {
+        let cache = Cache::at(options.index_directory.as_deref());
+        Self::with_cache(change, options, Arc::new(cache))
+    }
+
+    /// The same project with nothing lowered yet, so that what a part of the work needs can be freed.
+    pub fn scratch(&self) -> Self {
+        Self::with_cache(self.change, self.options, self.cache.clone())
+    }
+
+    fn with_cache(change: &'c Change, options: &'c Options, cache: Arc<Cache>) -> Self {
         let in_base = change.files.iter().filter(|file| file.base.is_some());
         Self {
             change,
@@ -108,6 +120,7 @@ impl<'c> Project<'c> {
                 .map(|file| (file.base_path(), file.path.as_str()))
                 .collect(),
             arena: FrozenMap::new(),
+ adopted: FrozenMap::new(),
             next_id: AtomicU32::new(0),
             located: Memo::default(),
             listed: Memo::default(),
@@ -115,7 +128,7 @@ impl<'c> Project<'c> {
             documents: Memo::default(),
             test_folders: Memo::default(),
             corpora: Corpora::default(),
-            cache: Cache::at(options.index_directory.as_deref()),
+            cache,
             unread: Mutex::default(),
             templates: templates::Known::default(),
         }
@@ -126,6 +139,18 @@ impl<'c> Project<'c> {
             project: self,
             version,
         }
+    }
+
+    /// A copy of a [scratch](Self::scratch) project's unit of the head, which lasts as long as this one.
+    pub fn adopt(&self, unit: &Unit) -> &Unit {
+        let copy = || {
+            Box::new(Unit::new(self.fresh_id(), &unit.path, unit.layer, unit.text.clone(), unit.language, unit.library, unit.module.clone()))
+        };
+        self.adopted.insert_with((unit.path.clone(), unit.layer), copy)
+    }
+
+    fn fresh_id(&self) -> u32 {
+        self.next_id.fetch_add(1, Ordering::Relaxed)
     }
 
     /// `false` when a whole tree is under review.
@@ -187,9 +212,8 @@ impl<'c> Project<'c> {
             let lower = || lower_layer(language, path, layer, text.as_str(), self.options.deadline);
             let mut module = self.cache.module(blob, &form, lower)?;
             module.shrink_to_fit();
-            let id = self.next_id.fetch_add(1, Ordering::Relaxed);
             let library = Library::load(language, &self.options.extra_specs);
-            Ok(Unit::new(id, path, text, language, library, module))
+            Ok(Unit::new(self.fresh_id(), path, layer, text, language, library, module))
         });
         lowered.ok_or(Failure::Fault)?.map_err(Failure::Unparsed)
     }

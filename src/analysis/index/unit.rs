@@ -1,6 +1,7 @@
 //! One lowered file, with the indexes that name look-up needs.
 
 use super::facts::FunctionFacts;
+use super::project::Layer;
 use crate::syntax::ir::dotted;
 use crate::syntax::{Conventions, Sharing};
 use std::cmp::Reverse;
@@ -21,6 +22,7 @@ pub struct Unit {
     /// Unique in the project, but dependent on the order of loading.
     pub id: u32,
     pub path: String,
+    pub(super) layer: Layer,
     pub text: Arc<Text>,
     pub language: &'static Language,
     pub library: &'static Library,
@@ -62,6 +64,7 @@ impl Unit {
     pub(super) fn new(
         id: u32,
         path: &str,
+        layer: Layer,
         text: Arc<Text>,
         language: &'static Language,
         library: &'static Library,
@@ -91,6 +94,7 @@ impl Unit {
         let mut unit = Self {
             id,
             path: path.to_owned(),
+            layer,
             text,
             language,
             library,
