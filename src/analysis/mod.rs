@@ -43,7 +43,7 @@ pub struct Options {
     pub preexisting: bool,
     /// Fill in `Outcome::links`.
     pub links: bool,
-    /// Fill in `Outcome::tests` and `Outcome::surroundings`.
+    /// Fill in `Outcome::leads`, `Outcome::tests` and `Outcome::surroundings`.
     pub for_model: bool,
     pub deadline: Option<Instant>,
     /// Where the index is kept between reviews.

@@ -85,7 +85,7 @@ struct SeenCall {
 pub fn tests<'a>(project: &'a Project<'a>) -> BTreeSet<String> {
     let side = project.side(Version::Head);
     let named = changed_units(side, is_test_path);
-let tests = named.filter(|unit| role::is_test(side, unit));
+    let tests = named.filter(|unit| role::is_test(side, unit));
     tests.map(|unit| unit.path.clone()).collect()
 }
 
@@ -126,10 +126,14 @@ pub fn of_change<'a>(project: &'a Project<'a>, tests: &BTreeSet<String>) -> Vec<
     subjects.iter().filter_map(describe).collect()
 }
 
-fn changed_units<'a>(side: Side<'a>, is_wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = &'a Unit> {
+fn changed_units<'a>(
+    side: Side<'a>,
+    is_wanted: impl Fn(&str) -> bool,
+) -> impl Iterator<Item = &'a Unit> {
     let change = side.project.change;
     let files = change.files.iter().filter(move |file| {
-        is_wanted(&file.path) && file.treatment == Treatment::Review
+        is_wanted(&file.path)
+            && file.treatment == Treatment::Review
             && file.head.is_some()
             && !file.hunks.is_empty()
             && super::reads(file)

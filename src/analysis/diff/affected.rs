@@ -13,7 +13,6 @@ use crate::analysis::entries::{role, routing};
 use crate::analysis::eval::Evaluator;
 use crate::analysis::index::{Definition, Project, Side, Site, Unit, User, Version, has_name};
 use crate::analysis::limits::Limit;
-use crate::analysis::rules::Verdict;
 use crate::change::ChangedFile;
 use crate::syntax::ir::{FuncId, Symbol};
 use crate::threads;
@@ -80,7 +79,7 @@ impl<'a> Worklist<'a> {
         let flaws = head
             .values()
             .flat_map(|analysis| &analysis.flaws)
-            .filter(|flaw| flaw.verdict != Verdict::Harmless);
+            .filter(|flaw| flaw.can_be_shown(project.options));
         let sources = flaws.filter_map(|flaw| Some(&flaw.input.as_ref()?.source.unit.path));
         let sources = sources.filter(|path| !head.contains_key(*path));
         list.pending.extend(sources.cloned().map(Item::File));

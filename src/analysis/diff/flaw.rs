@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashSet;
 
 use super::identity::{Identity, place, tokens};
+use crate::analysis::Options;
 use crate::analysis::domain::events::Write;
 use crate::analysis::domain::stores::Place;
 use crate::analysis::domain::taint::{Note, Taint};
@@ -280,6 +281,12 @@ impl<'a> Flaw<'a> {
     pub fn written_to_table(&self) -> Option<Site<'a>> {
         let (site, place) = self.input.as_ref()?.stored_at()?;
         place.table().map(|_| site)
+    }
+
+    /// Whether it is a finding, may be one if the base protected it, or is a lead for a model.
+    pub fn can_be_shown(&self, options: &Options) -> bool {
+        let is_lead = options.for_model && matches!(self.verdict, Verdict::Doubtful(_));
+        self.verdict.is_reported() || self.verdict.is_certain() || is_lead
     }
 
     pub fn kind(&self) -> Option<SourceKind> {

@@ -37,7 +37,6 @@ use self::run::analyse;
 use super::index::{Project, Version};
 use super::limits::Hits;
 use super::outline::function_spans;
-use super::rules::Verdict;
 
 use super::{Analysed, Outcome, subtract};
 use crate::change::{ChangedFile, Treatment};
@@ -108,7 +107,8 @@ fn analyse_tree<'a>(
 }
 
 fn code_among<'c>(project: &Project<'_>, files: &[&'c ChangedFile]) -> Vec<&'c ChangedFile> {
-    let is_code = |file: &&ChangedFile| super::reads(file) && !project.change.is_minified_bundle(file);
+    let is_code =
+        |file: &&ChangedFile| super::reads(file) && !project.change.is_minified_bundle(file);
     files.iter().copied().filter(is_code).collect()
 }
 
@@ -125,22 +125,20 @@ fn account_for<'a>(
     outcome: &mut Outcome,
 ) {
     head.values().for_each(|analysis| analysis.limits.hit());
-    let coverage = files
-        .par_iter()
-        .map(|file| {
-            let analysed = match project.change.is_minified_bundle(file) {
-                true => Analysed::Partly {
-                    missed_lines: file
-                        .hunks
-                        .iter()
-                        .flat_map(|hunk| hunk.added.clone())
-                        .collect(),
-                    reason: "a generated bundle".to_owned(),
-                },
-                false => coverage::of(project, file, head.get(&file.path)),
-            };
-            (file.path.clone(), analysed)
-        });
+    let coverage = files.par_iter().map(|file| {
+        let analysed = match project.change.is_minified_bundle(file) {
+            true => Analysed::Partly {
+                missed_lines: file
+                    .hunks
+                    .iter()
+                    .flat_map(|hunk| hunk.added.clone())
+                    .collect(),
+                reason: "a generated bundle".to_owned(),
+            },
+            false => coverage::of(project, file, head.get(&file.path)),
+        };
+        (file.path.clone(), analysed)
+    });
     outcome.coverage.par_extend(coverage);
     let edited = files
         .iter()
@@ -220,7 +218,9 @@ fn worth_comparing<'h>(
     head: &'h Analyses<'_>,
 ) -> BTreeSet<&'h str> {
     let is_flawed = |analysis: &Analysis<'_>| {
-        analysis.all_flaws().any(|flaw| flaw.verdict != Verdict::Harmless)
+        analysis
+            .all_flaws()
+            .any(|flaw| flaw.can_be_shown(project.options))
     };
     let mut paths: BTreeSet<_> = head
         .iter()
@@ -263,10 +263,7 @@ fn distinct<'f, 'a>(analyses: &'f Analyses<'a>) -> Vec<&'f Flaw<'a>> {
             &flaw.identity.source_key,
         )
     };
-    let mut flaws: Vec<_> = analyses
-        .values()
-        .flat_map(Analysis::all_flaws)
-        .collect();
+    let mut flaws: Vec<_> = analyses.values().flat_map(Analysis::all_flaws).collect();
     flaws.sort_by_key(|flaw| (key(flaw), flaw.verdict));
     flaws.dedup_by_key(|flaw| key(flaw));
     flaws
@@ -279,7 +276,7 @@ fn report<'a>(
     outcome: &mut Outcome,
 ) {
     let (mut flaws, old_flaws) = (distinct(head), distinct(base));
-    flaws.retain(|flaw| flaw.verdict != Verdict::Harmless);
+    flaws.retain(|flaw| flaw.can_be_shown(project.options));
     let is_touched = |flaw: &Flaw<'_>| {
         flaw.sites().any(|site| {
             project
@@ -330,12 +327,15 @@ fn report<'a>(
         );
         stopped.entry(key).or_default().push(flaw);
     }
+    // Of two findings for one line and rule the first is kept, which should be the flow's.
+    let of_access = std::mem::take(&mut outcome.findings);
     let mut writer = Writer {
         project,
         stopped,
         outcome,
     };
     writer.add_flaws(&flaws);
+    outcome.findings.extend(of_access);
     outcome.findings.sort_by_cached_key(|finding| {
         let worst = (
             finding.origin != Origin::Introduced,

@@ -63,7 +63,9 @@ impl<'a> Keeper<'a> {
             verdict: flaw.verdict,
             message: flaw.message,
             depends_on: flaw.depends_on,
-            near_miss: flaw.near_miss.map(|(check, gets_past)| (self.site(check), gets_past)),
+            near_miss: flaw
+                .near_miss
+                .map(|(check, gets_past)| (self.site(check), gets_past)),
             input: flaw.input.map(|input| self.input(input)),
             class: flaw.class,
             route: flaw.route.map(|route| self.site(route)),

@@ -114,14 +114,20 @@ impl<'a> Data<'a> {
             [] => value.widened(),
             _ => value.join(&Value::tainted(taints.to_vec())),
         };
-        for (key, value) in &mut self.cells {
+        // Two versions of one object mostly have their cells in the same order, and need no search.
+        let pairs = self.cells.iter().zip(&other.cells);
+        let aligned = pairs.take_while(|((own, _), (key, _))| own == key).count();
+        for ((_, value), (_, others)) in self.cells.iter_mut().zip(&other.cells[..aligned]) {
+            *value = value.join(others);
+        }
+        for (key, value) in &mut self.cells[aligned..] {
             *value = other.cell(key).map_or_else(
                 || or_missing(value, other_taints),
                 |others| value.join(others),
             );
         }
         let length = self.length.filter(|_| self.length == other.length);
-        for (key, value) in &other.cells {
+        for (key, value) in &other.cells[aligned..] {
             if self.cell(key).is_none() {
                 self.set(key.clone(), or_missing(value, &own_taints));
             }

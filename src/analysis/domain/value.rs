@@ -106,34 +106,39 @@ impl<'a> Deref for Value<'a> {
 
 impl<'a> From<Data<'a>> for Value<'a> {
     fn from(mut data: Data<'a>) -> Self {
-        if data.kind == Kind::Number || data.kind == Kind::Boolean {
-            data.taints.clear();
-        }
-        let mut measure = Measure {
-            depth: 0,
-            size: 1,
-            tainted: !data.taints.is_empty() || !data.key_taints.is_empty(),
-        };
-        for child in data
-            .cells
-            .iter_mut()
-            .map(|(_, child)| child)
-            .chain(&mut data.rest)
-        {
-            if !Limit::ValueDepth.has_room(child.measure.depth.into())
-                || child.measure.size > 1
-                    && !Limit::ValueSize.allows((measure.size + child.measure.size) as usize)
-            {
-                *child = child.flattened();
-            }
-            measure.depth = measure.depth.max(child.measure.depth + 1);
-            measure.size += child.measure.size;
-            measure.tainted |= child.measure.tainted;
-        }
-        data.measure = measure;
-        PARTS_BUILT.set(PARTS_BUILT.get() + data.cells.len() + data.taints.len());
+        settle(&mut data);
         Self(Rc::new(data))
     }
+}
+
+/// Measures a value that was just made or changed, and brings it within the limits.
+fn settle(data: &mut Data<'_>) {
+    if data.kind == Kind::Number || data.kind == Kind::Boolean {
+        data.taints.clear();
+    }
+    let mut measure = Measure {
+        depth: 0,
+        size: 1,
+        tainted: !data.taints.is_empty() || !data.key_taints.is_empty(),
+    };
+    for child in data
+        .cells
+        .iter_mut()
+        .map(|(_, child)| child)
+        .chain(&mut data.rest)
+    {
+        if !Limit::ValueDepth.has_room(child.measure.depth.into())
+            || child.measure.size > 1
+                && !Limit::ValueSize.allows((measure.size + child.measure.size) as usize)
+        {
+            *child = child.flattened();
+        }
+        measure.depth = measure.depth.max(child.measure.depth + 1);
+        measure.size += child.measure.size;
+        measure.tainted |= child.measure.tainted;
+    }
+    data.measure = measure;
+    PARTS_BUILT.set(PARTS_BUILT.get() + data.cells.len() + data.taints.len());
 }
 
 impl<'a> Value<'a> {
@@ -228,10 +233,11 @@ impl<'a> Value<'a> {
         .into()
     }
 
-    pub fn edit(self, change: impl FnOnce(&mut Data<'a>)) -> Self {
-        let mut data = Rc::unwrap_or_clone(self.0);
-        change(&mut data);
-        data.into()
+    pub fn edit(mut self, change: impl FnOnce(&mut Data<'a>)) -> Self {
+        let data = Rc::make_mut(&mut self.0);
+        change(data);
+        settle(data);
+        self
     }
 
     pub fn with(&self, change: impl FnOnce(&mut Data<'a>)) -> Self {

@@ -16,8 +16,9 @@ use super::{Side, Version};
 use crate::analysis::limits::Limit;
 use crate::change::{EntryKind, Text};
 use crate::syntax::template::is_markup;
-use crate::syntax::{Language, Sharing, folder_of, folders_above};
+use crate::syntax::{Language, Sharing, extension, folder_of, folders_above};
 use crate::test_paths::{is_in_served_folder, is_left_out_of_builds, is_test_path};
+use crate::words::file_name;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Extent {
@@ -125,18 +126,21 @@ impl Corpus {
         files: impl Iterator<Item = &'c File>,
         from: &str,
     ) -> Vec<String> {
-        let mut paths: Vec<_> = files.map(|file| file.path.clone()).collect();
-        paths.sort_by_cached_key(|path| {
-            let folders = folder_of(path).split('/');
-            let shared = folders
-                .clone()
-                .zip(folder_of(from).split('/'))
-                .take_while(|(one, other)| one == other);
-            (Reverse(shared.count()), folders.count(), path.clone())
-        });
-        paths.dedup();
-        paths
+        nearest_first(files.map(|file| file.path.clone()).collect(), from)
     }
+}
+
+fn nearest_first(mut paths: Vec<String>, from: &str) -> Vec<String> {
+    paths.sort_by_cached_key(|path| {
+        let folders = folder_of(path).split('/');
+        let shared = folders
+            .clone()
+            .zip(folder_of(from).split('/'))
+            .take_while(|(one, other)| one == other);
+        (Reverse(shared.count()), folders.count(), path.clone())
+    });
+    paths.dedup();
+    paths
 }
 
 impl Side<'_> {
@@ -147,12 +151,8 @@ impl Side<'_> {
         folder: &str,
         extent: Extent,
     ) -> Arc<Corpus> {
-        // Every folder of a project that fits in the index shares one corpus.
-        let from = format!("{folder}/");
-        let above: Vec<_> = folders_above(&from).collect();
-        let fits = |folder: &&str| !self.subtree(language, folder).is_truncated;
         let folder = match extent {
-            Extent::Project => above.into_iter().rev().find(fits).unwrap_or(folder),
+            Extent::Project => self.top_of(language, folder),
             Extent::Folder | Extent::Near => folder,
         };
         let key = (self.scope(language, folder), extent);
@@ -173,6 +173,31 @@ impl Side<'_> {
             _ => {}
         }
         corpus
+    }
+
+    /// The files of the project that are named after a class. None is read.
+    pub(super) fn named_after(
+        self,
+        language: &'static Language,
+        from: &str,
+        class: &str,
+    ) -> Vec<String> {
+        let top = self.top_of(Some(language), folder_of(from));
+        let listing = self.listing(Some(language), top, Extent::Project);
+        if listing.is_truncated {
+            Limit::IndexedFiles.hit();
+        }
+        let file = format!("{class}.{}", extension(from));
+        let is_it = |path: &&String| path.ends_with(&file) && file_name(path) == file;
+        nearest_first(listing.paths.iter().filter(is_it).cloned().collect(), from)
+    }
+
+    /// The highest folder above this one that fits in the index. All below it share one corpus.
+    fn top_of<'f>(self, language: Option<&'static Language>, folder: &'f str) -> &'f str {
+        let ends = folder.match_indices('/').map(|(end, _)| end);
+        let mut downwards = [0].into_iter().chain(ends).map(|end| &folder[..end]);
+        let top = downwards.find(|top| !self.subtree(language, top).is_truncated);
+        top.unwrap_or(folder)
     }
 
     pub(super) fn is_mentioned_near(
@@ -287,7 +312,7 @@ impl Side<'_> {
         }
     }
 
-    fn lexicon(self, path: &str) -> Option<Arc<Lexicon>> {
+    pub(super) fn lexicon(self, path: &str) -> Option<Arc<Lexicon>> {
         let (project, language) = (self.project, Language::of(path));
         if project.stop_reason().is_some() {
             return None;

@@ -37,6 +37,17 @@ impl Term {
         Self::new(words.max_by_key(|word| word.len()).unwrap_or_default())
     }
 
+    /// A module's name as an import has it: at the start of a string, or after a slash.
+    pub fn imported(module: &str) -> Self {
+        let mut words = module.split(|c: char| c.is_ascii() && !is_in_word(c as u8));
+        let Self { exact, folded } =
+            Self::new(words.find(|word| !word.is_empty()).unwrap_or_default());
+        Self {
+            exact: !exact,
+            folded: !folded,
+        }
+    }
+
     pub fn hash(self, ignores_case: bool) -> Hash {
         if ignores_case {
             self.folded
@@ -55,6 +66,7 @@ pub struct Lexicon {
     pub declared: Box<[Hash]>,
     /// Each class's name with each other name in its header.
     pub bases: Box<[(Hash, Hash)]>,
+    pub is_bundle: bool,
     ignores_case: bool,
 }
 
@@ -79,6 +91,7 @@ impl Lexicon {
             ..Headers::default()
         };
         let mut words = FxHashSet::with_capacity_and_hasher(text.len() / 32, Default::default());
+        let imports_by_path = language.is_some_and(|language| language.traits.explicit_exports);
         let mut at = 0;
         while let Some(gap) = text[at..].iter().position(|&byte| is_in_word(byte)) {
             let (before, rest) = text[at..].split_at(gap);
@@ -88,6 +101,9 @@ impl Lexicon {
                 .unwrap_or(rest.len());
             let word = hash(&rest[..length], ignores_case);
             words.insert(word);
+            if imports_by_path && before.iter().any(|byte| b"/'\"`".contains(byte)) {
+                words.insert(!word);
+            }
             declarations.take(before, word, at == 0);
             headers.take(before, word);
             at += gap + length;
@@ -110,6 +126,7 @@ impl Lexicon {
             words: words.into_iter().flat_map(Hash::to_be_bytes).collect(),
             declared: declarations.names.into(),
             bases: headers.bases.into(),
+            is_bundle: imports_by_path && is_bundle(text),
             ignores_case,
         }
     }
@@ -221,6 +238,13 @@ impl Headers {
             Some(_) => {}
         }
     }
+}
+
+/// Whether it has as many calls on each line as only a bundler writes.
+pub fn is_bundle(text: &[u8]) -> bool {
+    const MAX_CALLS_PER_LINE: usize = 10;
+    let count = |byte| memchr::memchr_iter(byte, text).count();
+    count(b'(') > MAX_CALLS_PER_LINE * (count(b'\n') + count(b'\r') + 10)
 }
 
 fn is_in_word(byte: u8) -> bool {

@@ -27,7 +27,7 @@ pub use users::{Definition, User, references};
 use self::corpus::Extent;
 use self::lexicon::Term;
 use crate::syntax::ir::Symbol;
-use crate::syntax::{Language, folder_of};
+use crate::syntax::{Language, Sharing, folder_of};
 
 /// The index of one side.
 #[derive(Clone, Copy)]
@@ -38,6 +38,14 @@ pub struct Index<'a> {
 impl Index<'_> {
     /// The files that may declare `name` at their top level, nearest first.
     pub fn declaring(self, from: &Unit, name: Symbol) -> Vec<String> {
+        if from.traits().sharing == Sharing::NamedFiles
+            && !(from.conventions().is_mixed)(&self.side, &from.path)
+        {
+            return match name.starts_with(char::is_uppercase) {
+                true => self.side.named_after(from.language, &from.path, &name),
+                false => Vec::new(),
+            };
+        }
         let corpus = self
             .side
             .corpus(Some(from.language), folder_of(&from.path), Extent::Project);

@@ -13,8 +13,8 @@ use rustc_hash::FxHashMap;
 
 use super::cache::Cache;
 use super::corpus::Corpora;
+use super::lexicon::is_bundle;
 use super::memo::Memo;
-use super::unit::is_minified;
 use super::{Index, Unit, templates};
 use crate::analysis::Options;
 use crate::analysis::specs::Library;
@@ -120,7 +120,7 @@ impl<'c> Project<'c> {
                 .map(|file| (file.base_path(), file.path.as_str()))
                 .collect(),
             arena: FrozenMap::new(),
- adopted: FrozenMap::new(),
+            adopted: FrozenMap::new(),
             next_id: AtomicU32::new(0),
             located: Memo::default(),
             listed: Memo::default(),
@@ -144,9 +144,18 @@ impl<'c> Project<'c> {
     /// A copy of a [scratch](Self::scratch) project's unit of the head, which lasts as long as this one.
     pub fn adopt(&self, unit: &Unit) -> &Unit {
         let copy = || {
-            Box::new(Unit::new(self.fresh_id(), &unit.path, unit.layer, unit.text.clone(), unit.language, unit.library, unit.module.clone()))
+            Box::new(Unit::new(
+                self.fresh_id(),
+                &unit.path,
+                unit.layer,
+                unit.text.clone(),
+                unit.language,
+                unit.library,
+                unit.module.clone(),
+            ))
         };
-        self.adopted.insert_with((unit.path.clone(), unit.layer), copy)
+        self.adopted
+            .insert_with((unit.path.clone(), unit.layer), copy)
     }
 
     fn fresh_id(&self) -> u32 {
@@ -213,7 +222,15 @@ impl<'c> Project<'c> {
             let mut module = self.cache.module(blob, &form, lower)?;
             module.shrink_to_fit();
             let library = Library::load(language, &self.options.extra_specs);
-            Ok(Unit::new(self.fresh_id(), path, layer, text, language, library, module))
+            Ok(Unit::new(
+                self.fresh_id(),
+                path,
+                layer,
+                text,
+                language,
+                library,
+                module,
+            ))
         });
         lowered.ok_or(Failure::Fault)?.map_err(Failure::Unparsed)
     }
@@ -311,7 +328,9 @@ impl<'a> Side<'a> {
 
     fn unchanged_text(self, path: &str) -> Result<Arc<Text>, Failure> {
         match self.snapshot().read(path) {
-            Some(text) if text.as_str().len() > BUNDLE_BYTES && is_minified(&text) => {
+            Some(text)
+                if text.as_str().len() > BUNDLE_BYTES && is_bundle(text.as_str().as_bytes()) =>
+            {
                 Err(Failure::Unreadable)
             }
             Some(text) => Ok(text),

@@ -377,9 +377,14 @@ impl<'a> Side<'a> {
             paths.retain(|path| (is_markup(path) || is_blade(path)) == (kind == Kind::Pages));
             // A template's name is a string, so the text must confirm what its words suggest.
             let named = |path: &String| {
+                let lexicon = self.lexicon(path);
+                let suggested = templates.iter().zip(&stems).filter(|&(template, &stem)| {
+                    path.starts_with(template)
+                        || lexicon.as_ref().is_some_and(|words| words.has(stem))
+                });
                 let in_text = |text: &str| {
-                    let named = templates
-                        .iter()
+                    let named = suggested
+                        .map(|(template, _)| template)
                         .filter(|template| names_template(path, text, template));
                     named
                         .map(|template| (path.clone(), template.clone()))

@@ -40,6 +40,7 @@ pub struct Unit {
     /// By position, outer ones first. Only files with flaws need them.
     ordered_exprs: OnceLock<Vec<ExprId>>,
     ordered_functions: OnceLock<Vec<FuncId>>,
+    minified: OnceLock<bool>,
     called: OnceLock<FxHashSet<Symbol>>,
     exported: OnceLock<FxHashSet<FuncId>>,
     functions_by_name: OnceLock<FxHashMap<Symbol, Vec<FuncId>>>,
@@ -110,6 +111,7 @@ impl Unit {
             exports: exports.collect(),
             ordered_exprs: OnceLock::new(),
             ordered_functions: OnceLock::new(),
+            minified: OnceLock::new(),
             called: OnceLock::new(),
             exported: OnceLock::new(),
             function_facts: OnceLock::new(),
@@ -220,8 +222,21 @@ impl Unit {
         &self.language.conventions
     }
 
+    /// Whether most of its calls stand on very long lines. A long comment or string does not make it so.
     pub fn is_minified(&self) -> bool {
-        is_minified(&self.text)
+        const LONG_LINE_BYTES: usize = 1_000;
+        const MIN_CALLS: usize = 100;
+        *self.minified.get_or_init(|| {
+            let exprs = self.module.exprs();
+            let calls = exprs.filter(|(_, expr)| matches!(expr, Expr::Call { .. }));
+            let (mut all, mut crowded) = (0, 0);
+            for (call, _) in calls {
+                all += 1;
+                crowded +=
+                    usize::from(self.text.line(self.site_of(call).line()).len() > LONG_LINE_BYTES);
+            }
+            crowded >= MIN_CALLS && 2 * crowded > all
+        })
     }
 
     pub fn functions_named(&self, name: Symbol) -> &[FuncId] {
@@ -501,9 +516,4 @@ fn exported_functions(unit: &Unit) -> FxHashSet<FuncId> {
         });
     }
     functions
-}
-
-pub(super) fn is_minified(text: &Text) -> bool {
-    const MAX_BYTES_PER_LINE: usize = 500;
-    text.as_str().len() > MAX_BYTES_PER_LINE * (text.line_count() as usize + 10)
 }

@@ -6,14 +6,15 @@ use super::{Index, Unit, last_name};
 use crate::analysis::limits::Limit;
 use crate::syntax::ir::{Expr, ExprId, FuncId, FunctionKind, Literal, Symbol};
 use crate::syntax::{Sharing, folder_of};
+use crate::words::file_name;
 
 /// Something that other code can refer to by name.
 #[derive(Clone)]
 pub struct Definition<'a> {
     pub unit: &'a Unit,
     pub name: Symbol,
-    /// Other words that its users are likely to have: its class and that class's bases, or its module.
-    owners: Vec<Symbol>,
+    /// Its class and that class's bases, one of which its users are likely to name.
+    classes: Vec<Symbol>,
     is_private: bool,
     /// Its users need not name its class.
     is_extension: bool,
@@ -28,11 +29,10 @@ pub struct User<'a> {
 impl<'a> Definition<'a> {
     /// A class, a variable or a field.
     pub fn named(unit: &'a Unit, name: Symbol) -> Self {
-        let package = folder_of(&unit.path).rsplit('/').next().unwrap_or_default();
         Self {
             unit,
             name,
-            owners: vec![unit.module_name().into(), package.into()],
+            classes: Vec::new(),
             is_private: false,
             is_extension: false,
         }
@@ -54,16 +54,15 @@ impl<'a> Definition<'a> {
                 .bases
                 .iter()
                 .filter_map(|ty| last_name(module, ty.name));
-            definition.owners = bases
-                .chain([class.name, unit.module_name().into()])
-                .collect();
+            definition.classes = bases.chain([class.name]).collect();
         }
-        definition.owners.extend(function.receiver);
+        definition.classes.extend(function.receiver);
         definition.is_extension = function.is_extension;
         definition.is_private = unit.traits().explicit_exports
             && !module.exports.is_empty()
             && module.top_functions.contains(&id)
-            && !unit.exports_function(id);
+            && !unit.exports_function(id)
+            || is_local(unit, id);
         definition
     }
 
@@ -87,8 +86,52 @@ impl<'a> Definition<'a> {
     fn is_default_export(&self) -> bool {
         self.unit.traits().explicit_exports
             && !self.unit.exports.contains_key(&self.name)
-            && self.owners.len() == 2
+            && self.classes.len() <= 1
     }
+
+    /// The other words that its users are likely to have: its class, its module or its package.
+    fn owners(&self) -> Vec<Term> {
+        let unit = self.unit;
+        let package = file_name(folder_of(&unit.path));
+        let package = match unit.traits().explicit_exports {
+            true => Term::imported(package),
+            false => Term::within(package),
+        };
+        let is_in_package = self.classes.is_empty() || unit.traits().loose_methods;
+        let classes = self.classes.iter().map(|class| Term::within(class));
+        let others = [Term::within(unit.module_name())]
+            .into_iter()
+            .chain(is_in_package.then_some(package));
+        classes.chain(others).collect()
+    }
+}
+
+/// Whether it is a variable of the function around it, which only calls it or passes it to a call.
+fn is_local(unit: &Unit, id: FuncId) -> bool {
+    let (module, name) = (&unit.module, unit.module[id].name);
+    let Some(outer) = module[id]
+        .parent
+        .filter(|_| unit.traits().sharing == Sharing::File)
+    else {
+        return false;
+    };
+    let is_it = |expr: ExprId| matches!(module[expr], Expr::Name(own) if own == name);
+    let (mut is_declared, mut named, mut in_calls) = (false, 0, 0);
+    for expr in unit.exprs_within(module[outer].span) {
+        match &module[expr] {
+            &Expr::Declare {
+                value: Some(value), ..
+            } => {
+                is_declared |= matches!(module[value], Expr::Lambda(own) if own == id);
+            }
+            Expr::Call { callee, args, .. } => {
+                let operands = args.iter().map(|arg| arg.value).chain([*callee]);
+                in_calls += operands.filter(|&operand| is_it(operand)).count();
+            }
+            _ => named += usize::from(is_it(expr)),
+        }
+    }
+    is_declared && module[id].decorators.is_empty() && named == in_calls
 }
 
 impl<'a> User<'a> {
@@ -135,13 +178,9 @@ impl<'a> Index<'a> {
         names.extend(
             definition
                 .is_default_export()
-                .then(|| Term::within(unit.module_name())),
+                .then(|| Term::imported(unit.module_name())),
         );
-        let owners: Vec<_> = definition
-            .owners
-            .iter()
-            .map(|owner| Term::within(owner))
-            .collect();
+        let owners = definition.owners();
         let sharing = unit.traits().sharing;
         let is_global = definition.is_extension
             || matches!(sharing, Sharing::Project | Sharing::Namespaces)
@@ -151,8 +190,11 @@ impl<'a> Index<'a> {
                 || sharing == Sharing::Folder && folder_of(&file.path) == folder_of(&unit.path)
                 || owners.iter().any(|&owner| file.lexicon.has(owner))
         };
-        let (likely, namesakes): (Vec<_>, Vec<_>) =
-            corpus.naming_any(&names).partition(knows_owner);
+        // A bundle holds a copy of the code that it uses.
+        let written = corpus
+            .naming_any(&names)
+            .filter(|file| !file.lexicon.is_bundle);
+        let (likely, namesakes): (Vec<_>, Vec<_>) = written.partition(knows_owner);
         let mut paths = corpus.nearest_first(likely.into_iter(), &unit.path);
         // A name such as `get` is everywhere, and says nothing alone.
         if Limit::Namesakes.allows(namesakes.len()) {

@@ -2,7 +2,7 @@
 //!
 //! A guess about what a function does is asked only when its body cannot be read.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
@@ -174,19 +174,20 @@ enum Position {
 #[derive(Deserialize)]
 struct Heuristic {
     at: Position,
-    words: Words,
+    words: String,
+    /// Made when it is first asked, as most never are.
+    #[serde(skip)]
+    list: OnceLock<Words>,
 }
 
 /// In lower case.
-#[derive(Deserialize)]
-#[serde(from = "String")]
 struct Words {
     exact: FxHashSet<String>,
     prefixes: Vec<String>,
 }
 
-impl From<String> for Words {
-    fn from(list: String) -> Self {
+impl Words {
+    fn new(list: &str) -> Self {
         let list = list.to_ascii_lowercase();
         let prefixes = list
             .split_whitespace()
@@ -196,9 +197,7 @@ impl From<String> for Words {
             prefixes: prefixes.map(str::to_owned).collect(),
         }
     }
-}
 
-impl Words {
     fn has(&self, word: &str) -> bool {
         self.exact.contains(word) || self.prefixes.iter().any(|prefix| word.starts_with(prefix))
     }
@@ -235,7 +234,8 @@ impl Guess {
     }
 
     fn fits_at(self, position: Position, text: &str) -> bool {
-        let list = &HEURISTICS[&self].words;
+        let heuristic = &HEURISTICS[&self];
+        let list = heuristic.list.get_or_init(|| Words::new(&heuristic.words));
         let word = match position {
             Position::Any => return list.has_any_of(text),
             Position::First => words(text).next(),
@@ -247,7 +247,12 @@ impl Guess {
             }
             Position::Whole => Some(text),
         };
-        word.is_some_and(|word| list.has(&word.to_ascii_lowercase()))
+        word.is_some_and(
+            |word| match word.bytes().any(|byte| byte.is_ascii_uppercase()) {
+                true => list.has(&word.to_ascii_lowercase()),
+                false => list.has(word),
+            },
+        )
     }
 }
 

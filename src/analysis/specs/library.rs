@@ -96,6 +96,7 @@ pub struct Library {
     edges: FxHashMap<(PathId, Segment), PathId>,
     /// The paths that rows name as text and the engine looks up as it runs.
     named: FxHashMap<&'static str, PathId>,
+    latest_start: (&'static str, PathId),
     ignores_case: bool,
     /// The specs that it was built from, each with its name and its text.
     specs: Vec<Spec>,
@@ -149,6 +150,7 @@ impl Library {
             nodes: vec![Node::default()],
             edges: FxHashMap::default(),
             named: FxHashMap::default(),
+            latest_start: ("", PathId::ROOT),
             ignores_case,
             specs: specs.clone(),
             entries: Vec::new(),
@@ -236,7 +238,7 @@ impl Library {
         self.access.add(file);
     }
 
-    fn attach(&mut self, paths: &Paths, row: Row) {
+    fn attach(&mut self, paths: &'static Paths, row: Row) {
         for path in paths.iter() {
             // An out-parameter's row belongs to the function, however it is written.
             let writes = matches!(row, Row::Source(source) if source.to.is_some());
@@ -259,10 +261,21 @@ impl Library {
         self.named.insert(path, id);
     }
 
-    fn insert(&mut self, path: &str) -> PathId {
+    fn insert(&mut self, path: &'static str) -> PathId {
+        let Some((start, last)) = path.rsplit_once('.') else {
+            return self.insert_below(PathId::ROOT, path);
+        };
+        // Most paths differ from the one before only in their last name.
+        if self.latest_start.0 != start {
+            self.latest_start = (start, self.insert_below(PathId::ROOT, start));
+        }
+        self.insert_below(self.latest_start.1, last)
+    }
+
+    fn insert_below(&mut self, start: PathId, path: &str) -> PathId {
         segments(path, self.ignores_case)
             .into_iter()
-            .fold(PathId::ROOT, |parent, segment| {
+            .fold(start, |parent, segment| {
                 *self.edges.entry((parent, segment)).or_insert_with(|| {
                     self.nodes[parent.0 as usize].has_any_member |= segment == Segment::AnyMember;
                     self.nodes.push(Node {

@@ -132,7 +132,7 @@ impl TryFrom<Many<String>> for Paths {
                 pending.extend(
                     choices
                         .rsplit(',')
-                        .map(|choice| format!("{before}{}{after}", choice.trim())),
+                        .map(|choice| [before, choice.trim(), after].concat()),
                 );
             } else if path.contains(['{', '}', '\\']) || path.split('.').any(str::is_empty) {
                 return Err(format!(

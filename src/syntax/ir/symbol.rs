@@ -1,5 +1,6 @@
 //! Interned names: copied, compared and hashed as one word.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{BuildHasher, Hash, Hasher};
@@ -129,7 +130,7 @@ pub fn dotted(module: Symbol, name: Symbol) -> Symbol {
     } else {
         "."
     };
-    Symbol::new(&format!("{module}{dot}{name}"))
+    Symbol::new(&[&module, dot, &name].concat())
 }
 
 impl Serialize for Symbol {
@@ -140,6 +141,9 @@ impl Serialize for Symbol {
 
 impl<'de> Deserialize<'de> for Symbol {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer).map(|text| Symbol::new(&text))
+        #[derive(Deserialize)]
+        #[serde(transparent)]
+        struct Borrowed<'t>(#[serde(borrow)] Cow<'t, str>);
+        Borrowed::deserialize(deserializer).map(|text| Symbol::new(&text.0))
     }
 }

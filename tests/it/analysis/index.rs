@@ -267,3 +267,50 @@ fn a_spec_row_that_matches_nothing_is_pointed_out() {
         .expect_text("own.toml:3: this [[sink]] row matches nothing")
         .expect_text("`lanuch`");
 }
+
+#[test]
+fn a_function_that_its_module_hands_out_has_users_under_any_name() {
+    let route = |import: &str, call: &str| {
+        format!(
+            "const express = require('express');\nconst {import};\nexpress().get('/', (req, res) => {call}(req.query.name));\n"
+        )
+    };
+    let library = |code: &str, body: &str| {
+        format!(
+            "const {{ exec }} = require('child_process');\n{}\n",
+            code.replace("BODY", body)
+        )
+    };
+    for (code, import, call) in [
+        (
+            "module.exports = function (name) { BODY };",
+            "print = require('./lib/print-job')",
+            "print",
+        ),
+        (
+            "module.exports = function () { function send(name) { BODY } return { send }; };",
+            "spool = require('./lib/print-job')()",
+            "spool.send",
+        ),
+    ] {
+        let (safe, flawed) = (
+            library(code, "exec('lpr');"),
+            library(code, "exec('lpr ' + name);"),
+        );
+        let base = [
+            ("app.js", &*route(import, call)),
+            ("lib/print-job.js", &safe),
+        ];
+        let run = review_change(&base, &[("lib/print-job.js", &flawed)]);
+        assert_eq!(
+            run.findings(),
+            ["lib/print-job.js:2 command-injection"],
+            "{code}"
+        );
+        assert_eq!(
+            run.json()["findings"][0]["trace"][0]["path"],
+            "app.js",
+            "{code}"
+        );
+    }
+}

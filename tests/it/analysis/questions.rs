@@ -209,3 +209,10 @@ fn an_untouched_twin_does_not_account_for_a_new_question() {
     let run = review_change(&[("store.py", &before)], &[("store.py", &after)]);
     assert_eq!(run.findings(), ["store.py:4 path-traversal"]);
 }
+
+#[test]
+fn one_long_line_of_data_does_not_make_a_file_minified() {
+    let store = format!("{STORE}LOGO = '{}'\n", "(a)".repeat(20_000));
+    let run = review_change(README, &[("store.py", &store)]);
+    assert_eq!(run.findings(), ["store.py:2 sql-injection"]);
+}

@@ -1,6 +1,6 @@
 //! A flow through the session or a table is new when the change wrote either of its halves.
 
-use super::review_change;
+use super::{review_change, review_files};
 
 const NONE: [&str; 0] = [];
 const SAVE: &str = "<?php
@@ -67,4 +67,29 @@ fn the_other_half_is_found_under_a_name_of_several_words() {
     let [save, show] = [SAVE, SHOW].map(|code| code.replace("notes", "diary_entries"));
     let run = review_change(&[("show.php", &show)], &[("save.php", &save)]);
     assert_eq!(run.findings(), ["save.php:3 xss"]);
+}
+
+#[test]
+fn a_tree_that_is_reviewed_in_parts_has_the_findings_of_a_small_one() {
+    let caller = "<?php\nrequire_once '../z/run.php';\nrun($_GET['tool']);\n";
+    let mut files = vec![
+        ("a/caller.php", caller),
+        ("a/save.php", SAVE),
+        (
+            "z/run.php",
+            "<?php\nfunction run($tool) { system($tool); }\n",
+        ),
+        ("z/show.php", SHOW),
+    ];
+    let small = review_files(&files);
+    assert_eq!(
+        small.findings(),
+        ["z/run.php:2 command-injection", "z/show.php:4 xss"]
+    );
+
+    let padding = format!("{}\n", " ".repeat(999)).repeat(6_500);
+    files.extend([("m/one.py", padding.as_str()), ("m/two.py", &padding)]);
+    let large = review_files(&files);
+    assert_eq!(large.json()["findings"], small.json()["findings"]);
+    assert_eq!(large.json()["status"], "complete");
 }
