@@ -1,44 +1,24 @@
 //! A set of source files with their lexicons, which is what a question to the index is put to.
 
-use super::lexicon::has_name;
-use crate::analysis::specs::Guess;
 use std::cmp::Reverse;
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use memchr::memmem;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::lexicon::{Lexicon, Term};
+use super::lexicon::{Lexicon, Term, has_name};
+use super::listing::{Extent, Listings, Scope, scope};
 use super::memo::Memo;
 use super::{Side, Version};
 use crate::analysis::limits::Limit;
-use crate::change::{EntryKind, Text};
-use crate::syntax::template::is_markup;
-use crate::syntax::{Language, Sharing, extension, folder_of, folders_above};
-use crate::test_paths::{is_in_served_folder, is_left_out_of_builds, is_test_path};
+use crate::change::Text;
+use crate::syntax::{Language, Sharing, extension, folder_of};
 use crate::words::file_name;
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Extent {
-    Folder,
-    Near,
-    Project,
-}
-
-/// A side, a language's name or none for pages, and a folder.
-type Scope = (Version, Option<&'static str>, String);
-
-struct Listing {
-    paths: Vec<String>,
-    is_truncated: bool,
-}
 
 #[derive(Default)]
 pub(super) struct Corpora {
-    listings: Memo<(Scope, Extent), Arc<Listing>>,
-    subtrees: Memo<Scope, Arc<Listing>>,
+    listings: Listings,
     corpora: Memo<(Scope, Extent), Arc<Corpus>>,
     lexicons: Memo<(Version, String), Option<Arc<Lexicon>>>,
     mentions: Memo<(Scope, String), bool>,
@@ -152,12 +132,16 @@ impl Side<'_> {
         extent: Extent,
     ) -> Arc<Corpus> {
         let folder = match extent {
-            Extent::Project => self.top_of(language, folder),
+            Extent::Project => self.project.corpora.listings.top_of(self, language, folder),
             Extent::Folder | Extent::Near => folder,
         };
-        let key = (self.scope(language, folder), extent);
+        let key = (scope(self, language, folder), extent);
         let corpus = self.project.corpora.corpora.get(key, || {
-            let listing = self.listing(language, folder, extent);
+            let listing = self
+                .project
+                .corpora
+                .listings
+                .around(self, language, folder, extent);
             let file = |path: &String| {
                 Some(File {
                     lexicon: self.lexicon(path)?,
@@ -182,8 +166,16 @@ impl Side<'_> {
         from: &str,
         class: &str,
     ) -> Vec<String> {
-        let top = self.top_of(Some(language), folder_of(from));
-        let listing = self.listing(Some(language), top, Extent::Project);
+        let top = self
+            .project
+            .corpora
+            .listings
+            .top_of(self, Some(language), folder_of(from));
+        let listing =
+            self.project
+                .corpora
+                .listings
+                .around(self, Some(language), top, Extent::Project);
         if listing.is_truncated {
             Limit::IndexedFiles.hit();
         }
@@ -192,124 +184,26 @@ impl Side<'_> {
         nearest_first(listing.paths.iter().filter(is_it).cloned().collect(), from)
     }
 
-    /// The highest folder above this one that fits in the index. All below it share one corpus.
-    fn top_of<'f>(self, language: Option<&'static Language>, folder: &'f str) -> &'f str {
-        let ends = folder.match_indices('/').map(|(end, _)| end);
-        let mut downwards = [0].into_iter().chain(ends).map(|end| &folder[..end]);
-        let top = downwards.find(|top| !self.subtree(language, top).is_truncated);
-        top.unwrap_or(folder)
-    }
-
     pub(super) fn is_mentioned_near(
         self,
         language: &'static Language,
         folder: &str,
         text: &str,
     ) -> bool {
-        let key = (self.scope(Some(language), folder), text.to_owned());
+        let key = (scope(self, Some(language), folder), text.to_owned());
         self.project.corpora.mentions.get(key, || {
             let finder = memmem::Finder::new(text);
             let holds = |code: Arc<Text>| finder.find(code.as_str().as_bytes()).is_some();
-            let near = self.listing(Some(language), folder, Extent::Near);
+            let near =
+                self.project
+                    .corpora
+                    .listings
+                    .around(self, Some(language), folder, Extent::Near);
             // They are asked about one text after another, so they are kept.
             near.paths
                 .iter()
                 .any(|path| self.snapshot().read(path).is_some_and(holds))
         })
-    }
-
-    fn scope(self, language: Option<&'static Language>, folder: &str) -> Scope {
-        (
-            self.version,
-            language.map(Language::family),
-            folder.to_owned(),
-        )
-    }
-
-    fn listing(
-        self,
-        language: Option<&'static Language>,
-        folder: &str,
-        extent: Extent,
-    ) -> Arc<Listing> {
-        let key = (self.scope(language, folder), extent);
-        self.project.corpora.listings.get(key, || match extent {
-            Extent::Folder => {
-                let entries = self.snapshot().list(folder).into_iter();
-                let mut paths: Vec<_> = entries.map(|(name, _)| join(folder, &name)).collect();
-                paths.retain(|path| is_in(language, path) && !is_left_out_of_builds(path));
-                Arc::new(Listing {
-                    paths,
-                    is_truncated: false,
-                })
-            }
-            Extent::Project if folder.is_empty() => self.subtree(language, folder),
-            Extent::Project => Arc::new(self.walk(
-                language,
-                folders_above(&format!("{folder}/")),
-                Limit::IndexedFiles,
-            )),
-            Extent::Near => Arc::new(self.walk(
-                language,
-                folders_above(&format!("{folder}/")),
-                Limit::NearFiles,
-            )),
-        })
-    }
-
-    fn subtree(self, language: Option<&'static Language>, folder: &str) -> Arc<Listing> {
-        let walk = || Arc::new(self.walk(language, [folder], Limit::IndexedFiles));
-        self.project
-            .corpora
-            .subtrees
-            .get(self.scope(language, folder), walk)
-    }
-
-    /// The product's files below each of `tops` in turn, each of which holds the one before it.
-    fn walk<'f>(
-        self,
-        language: Option<&Language>,
-        tops: impl IntoIterator<Item = &'f str>,
-        limit: Limit,
-    ) -> Listing {
-        let (mut paths, mut walked, max) = (Vec::new(), None, limit.value());
-        let is_product = |path: &str| {
-            !is_test_path(path) || is_in_served_folder(path) && !is_left_out_of_builds(path)
-        };
-        let mut is_truncated = false;
-        for top in tops {
-            let (mut pending, mut folders, mut entries) = (VecDeque::from([top.to_owned()]), 0, 0);
-            while let Some(folder) = pending.pop_front() {
-                if paths.len() >= max || folders >= max || !Limit::ListedEntries.allows(entries) {
-                    is_truncated = true;
-                    break;
-                }
-                folders += 1;
-                for (name, kind) in self.snapshot().list(&folder) {
-                    entries += 1;
-                    let path = join(&folder, &name);
-                    match kind {
-                        EntryKind::File if is_in(language, &path) && is_product(&path) => {
-                            paths.push(path)
-                        }
-                        EntryKind::Folder
-                            if Some(path.as_str()) != walked
-                                && !Guess::ForeignFolder.fits(&name) =>
-                        {
-                            pending.push_back(path);
-                        }
-                        _ => {}
-                    }
-                }
-            }
-            walked = Some(top);
-        }
-        is_truncated |= paths.len() > max;
-        paths.truncate(max);
-        Listing {
-            paths,
-            is_truncated,
-        }
     }
 
     pub(super) fn lexicon(self, path: &str) -> Option<Arc<Lexicon>> {
@@ -344,20 +238,4 @@ impl Side<'_> {
             Err(_) => look(Text::decode(&bytes).as_str()),
         })
     }
-}
-
-pub(super) fn join(folder: &str, name: &str) -> String {
-    if folder.is_empty() {
-        name.to_owned()
-    } else {
-        format!("{folder}/{name}")
-    }
-}
-
-fn is_in(language: Option<&Language>, path: &str) -> bool {
-    let is_of_kind = match language {
-        Some(language) => Language::of(path).is_some_and(|own| own.family() == language.family()),
-        None => is_markup(path),
-    };
-    is_of_kind && !path.contains(".min.")
 }

@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use super::corpus::{Corpus, Extent, File};
+use super::corpus::{Corpus, File};
 use super::lexicon::Term;
+use super::listing::Extent;
 use super::{Index, Unit, last_name};
 use crate::analysis::limits::Limit;
 use crate::syntax::folder_of;

@@ -6,13 +6,19 @@
 //!
 //! Answers go by name and may say too much. They choose what to run; the evaluator confirms each flow.
 
+mod assignments;
 mod cache;
 mod corpus;
+mod escaping;
 mod facts;
 mod hierarchy;
 mod lexicon;
+mod listing;
 mod memo;
+mod names;
 mod project;
+mod renderers;
+mod site;
 mod templates;
 mod unit;
 mod users;
@@ -20,12 +26,15 @@ mod versions;
 
 pub use facts::leading_to;
 pub use lexicon::has_name;
+pub use names::{last_name, root_name};
 pub use project::{Failure, Project, Side, Version};
-pub use unit::{Declared, Site, Unit, last_name, root_name};
+pub use renderers::Renderers;
+pub use site::Site;
+pub use unit::{Declared, Unit};
 pub use users::{Definition, User, references};
 
-use self::corpus::Extent;
 use self::lexicon::Term;
+use self::listing::Extent;
 use crate::syntax::ir::Symbol;
 use crate::syntax::{Language, Sharing, folder_of};
 

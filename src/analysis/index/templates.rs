@@ -1,24 +1,14 @@
-//! Finding a template by the name that code gives it, and the code that names a template.
+//! Finding a template by the name that code gives it.
 
-use crate::analysis::limits::Limit;
-use crate::analysis::specs::Guess;
-use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
-use memchr::memmem;
-use rayon::prelude::*;
-
-use super::corpus::{Extent, join};
-use super::lexicon::{Term, has_name};
+use super::listing::join;
 use super::memo::Memo;
 use super::project::Layer;
-use super::{Failure, Side, Unit, Version};
-use crate::change::ChangedFile;
-use crate::syntax::LANGUAGES;
+use super::{Failure, Renderers, Side, Unit, Version, escaping};
+use crate::analysis::specs::Guess;
 use crate::syntax::template::{Dialect, Escaping, Exposure, is_blade, is_markup};
-use crate::syntax::{Language, Tree, ViewRequest, folder_of, folders_above, join_path};
-use crate::test_paths::is_test_path;
-use crate::words::has_word;
+use crate::syntax::{Language, Tree, folder_of, folders_above, join_path};
 
 const ROOT_DEPTH: usize = 5;
 /// The endings that an engine adds to a name.
@@ -52,17 +42,8 @@ const ENDINGS: &[&str] = &[
 pub(super) struct Known {
     roots: Memo<(Version, String), Arc<[String]>>,
     located: Memo<(Version, String, String), Option<Arc<str>>>,
-    escaping: Memo<(Version, String), Escaping>,
+    escaping: escaping::Settings,
     renderers: OnceLock<Renderers>,
-}
-
-#[derive(Default)]
-pub struct Renderers {
-    /// The code that names one of the templates, or one that includes it, nearest first; then those
-    /// of the latter that may read the request.
-    pub files: Vec<String>,
-    /// The templates for which no such code was found.
-    pub unrendered: Vec<String>,
 }
 
 impl<'a> Side<'a> {
@@ -188,61 +169,8 @@ impl<'a> Side<'a> {
             })
     }
 
-    /// Whether the application around the template has its engine escape outputs.
     fn escaping(self, path: &str, dialect: &Dialect) -> Escaping {
-        if dialect.hosts[0]
-            .conventions
-            .view_layout
-            .is_some_and(|views| !(views.escapes)(&self, path))
-        {
-            return Escaping::Off;
-        }
-        if let Some(switches) = dialect.escaping_switches(path) {
-            let is_set = |word: &&str| {
-                let corpus = self.corpus(Some(dialect.hosts[0]), "", Extent::Project);
-                let terms = [Term::within(word)];
-                let mut files = corpus
-                    .naming_any(&terms)
-                    .filter(|file| !file.path.to_ascii_lowercase().contains("smarty/"));
-                files.any(|file| self.scan(&file.path, |text| text.contains(word)) == Some(true))
-            };
-            let find = || {
-                if switches.iter().any(is_set) {
-                    Escaping::On
-                } else {
-                    Escaping::Off
-                }
-            };
-            return self
-                .project
-                .templates
-                .escaping
-                .get((self.version, format!("\0{}", switches[0])), find);
-        }
-        if !dialect.may_leave_unescaped() {
-            return Escaping::On;
-        }
-        let by_folder = |folder: &str| {
-            self.project
-                .templates
-                .escaping
-                .get((self.version, folder.to_owned()), || {
-                    let is_setup = |name: &&String| {
-                        let stem = name.split('.').next().unwrap_or_default().trim_matches('_');
-                        Language::of(name).is_some()
-                            && Guess::EngineSetup.fits(stem)
-                            && stem != "views"
-                    };
-                    let names = self.list(folder);
-                    let mut files = names.iter().filter(is_setup).map(|name| join(folder, name));
-                    match files.any(|file| self.scan(&file, turns_escaping_off) == Some(true)) {
-                        true => Escaping::Off,
-                        false => Escaping::On,
-                    }
-                })
-        };
-        let is_off = folders_above(path).any(|folder| by_folder(folder) == Escaping::Off);
-        if is_off { Escaping::Off } else { Escaping::On }
+        self.project.templates.escaping.of(self, path, dialect)
     }
 
     /// `None` unless the file is a template.
@@ -258,269 +186,19 @@ impl<'a> Side<'a> {
 
     /// Who renders the templates that may now print more of their variables unescaped.
     pub fn renderers(self) -> &'a Renderers {
-        self.project.templates.renderers.get_or_init(|| {
-            let (change, base) = (self.project.change, self.project.side(Version::Base));
-            let is_worse = |file: &&ChangedFile| {
-                let is_edited = !file.hunks.is_empty() && !is_test_path(&file.path);
-                let before = || {
-                    file.base
-                        .as_ref()
-                        .and_then(|_| base.exposure(file.base_path()))
-                };
-                is_edited
-                    && self
-                        .exposure(&file.path)
-                        .is_some_and(|now| now.may_exceed(&before().unwrap_or_default()))
-            };
-            // With no base, every file is analysed anyway.
-            let files = change.files.iter().filter(|_| !base.list("").is_empty());
-            let templates: Vec<_> = files
-                .filter(is_worse)
-                .map(|file| file.path.as_str())
-                .collect();
-            templates
-                .first()
-                .map(|first| self.find_renderers(folder_of(first), &templates))
-                .unwrap_or_default()
-        })
+        let known = &self.project.templates.renderers;
+        known.get_or_init(|| Renderers::of_change(self))
     }
 
     /// The code that renders the file, if it is a template.
     pub fn renderers_of(self, path: &str) -> Vec<String> {
         match is_markup(path) || is_blade(path) {
-            true => self.find_renderers(folder_of(path), &[path]).files,
+            true => Renderers::find(self, folder_of(path), &[path]).files,
             false => Vec::new(),
         }
     }
-
-    fn find_renderers(self, folder: &str, templates: &[&str]) -> Renderers {
-        let mut all: BTreeSet<_> = templates.iter().map(|&path| path.to_owned()).collect();
-        let (mut newest, mut includes) = (all.clone(), Vec::new());
-        for depth in 0.. {
-            if newest.is_empty() || !Limit::TemplateIncludes.has_room(depth) {
-                break;
-            }
-            let found = self.naming(folder, &newest, Kind::Pages);
-            newest = found
-                .iter()
-                .map(|(page, _)| page.clone())
-                .filter(|page| all.insert(page.clone()))
-                .collect();
-            includes.extend(found);
-        }
-        let mut renders = self.naming(folder, &all, Kind::Programs);
-        renders.extend(all.iter().filter_map(|template| {
-            let views = Dialect::of_name(template)?.hosts[0]
-                .conventions
-                .view_layout?;
-            let renderer = (views.renderer)(template).filter(|path| self.is_file(path))?;
-            Some((renderer, template.clone()))
-        }));
-
-        // A JSP or a Razor component is served without any code.
-        let served = all
-            .iter()
-            .filter(|path| path.ends_with(".jsp") || path.ends_with(".razor"));
-        let mut rendered: BTreeSet<_> = renders
-            .iter()
-            .map(|(_, template)| template)
-            .chain(served)
-            .collect();
-        for (page, part) in includes.iter().rev() {
-            if rendered.contains(page) {
-                rendered.insert(part);
-            }
-        }
-        let may_read_request = |text: &str| {
-            ["request", "param", "$_"]
-                .iter()
-                .any(|word| text.contains(word))
-        };
-        let readers = includes
-            .iter()
-            .filter(|(page, _)| self.scan(page, may_read_request) == Some(true));
-        let mut files: Vec<_> = renders
-            .iter()
-            .chain(readers)
-            .map(|(file, _)| file.clone())
-            .collect();
-        files.dedup();
-        let unrendered = templates
-            .iter()
-            .filter(|path| !rendered.contains(&path.to_string()));
-        Renderers {
-            files,
-            unrendered: unrendered.map(|&path| path.to_owned()).collect(),
-        }
-    }
-
-    /// Each file of the kind with each of the templates that it names.
-    fn naming(
-        self,
-        folder: &str,
-        templates: &BTreeSet<String>,
-        kind: Kind,
-    ) -> Vec<(String, String)> {
-        let stems: Vec<_> = templates
-            .iter()
-            .map(|path| Term::within(view_name(path).unwrap_or(stem_of(path))))
-            .collect();
-        let mut pairs = Vec::new();
-        for language in self.hosts(templates, kind) {
-            let corpus = self.corpus(language, folder, Extent::Project);
-            let mut paths = corpus.nearest_first(corpus.naming_any(&stems), &format!("{folder}/"));
-            // The code behind a page has the page's name, with its own extension added.
-            let extensions = language.iter().flat_map(|language| language.extensions);
-            let behind = extensions
-                .flat_map(|own| templates.iter().map(move |page| format!("{page}.{own}")));
-            paths.extend(behind.filter(|path| self.is_file(path)));
-            paths.retain(|path| (is_markup(path) || is_blade(path)) == (kind == Kind::Pages));
-            // A template's name is a string, so the text must confirm what its words suggest.
-            let named = |path: &String| {
-                let lexicon = self.lexicon(path);
-                let suggested = templates.iter().zip(&stems).filter(|&(template, &stem)| {
-                    path.starts_with(template)
-                        || lexicon.as_ref().is_some_and(|words| words.has(stem))
-                });
-                let in_text = |text: &str| {
-                    let named = suggested
-                        .map(|(template, _)| template)
-                        .filter(|template| names_template(path, text, template));
-                    named
-                        .map(|template| (path.clone(), template.clone()))
-                        .collect::<Vec<_>>()
-                };
-                self.scan(path, in_text).unwrap_or_default()
-            };
-            pairs.par_extend(paths.par_iter().flat_map_iter(named));
-        }
-        pairs
-    }
-
-    /// The corpora in which a file of the kind can name one of the templates.
-    fn hosts(self, templates: &BTreeSet<String>, kind: Kind) -> Vec<Option<&'static Language>> {
-        let can_name = |host: &Language, path: &String| match (Language::of(path), kind) {
-            (Some(own), _) => own.name == host.name,
-            (None, Kind::Pages) => false,
-            (None, Kind::Programs) => {
-                let dialect = self
-                    .snapshot()
-                    .read(path)
-                    .and_then(|text| Dialect::of(path, text.as_str()));
-                dialect.is_none_or(|dialect| dialect.hosts.iter().any(|own| own.name == host.name))
-            }
-        };
-        let hosts = LANGUAGES
-            .into_iter()
-            .filter(|host| templates.iter().any(|path| can_name(host, path)));
-        hosts
-            .map(Some)
-            .chain((kind == Kind::Pages).then_some(None))
-            .collect()
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
-    Pages,
-    Programs,
-}
-
-fn stem_of(template: &str) -> &str {
-    let file = template.rsplit('/').next().unwrap_or(template);
-    file.split('.')
-        .next()
-        .filter(|stem| !stem.is_empty())
-        .unwrap_or(file)
-}
-
-/// The name by which a view that is found by convention is rendered: a partial has no `_` in it.
-fn view_name(template: &str) -> Option<&str> {
-    Dialect::of_name(template)?.hosts[0]
-        .conventions
-        .view_layout?;
-    Some(stem_of(template).trim_start_matches('_'))
 }
 
 fn is_template(path: &str, host: &Language) -> bool {
     is_markup(path) || host.name == "php" && path.ends_with(".php")
-}
-
-/// Whether the code turns escaping off for the application's pages, and not for another engine beside them.
-fn turns_escaping_off(code: &str) -> bool {
-    if !code.contains("autoescape") {
-        return false;
-    }
-    let mut in_comment = false;
-    let mut settings = code.lines().map(str::trim).filter_map(|line| {
-        let is_comment = in_comment || line.starts_with(['#', '/', '*']);
-        in_comment = (in_comment || line.starts_with("/*")) && !line.contains("*/");
-        let (before, after) = line.split_once("autoescape").filter(|_| !is_comment)?;
-        let value = after.trim_start_matches(['\'', '"', ' ', ':', '=', '>']);
-        Some(
-            value.starts_with("false")
-                || value.starts_with("False") && before.ends_with("jinja_env."),
-        )
-    });
-    settings.next() == Some(true) && settings.all(|is_off| is_off) && !Guess::MailSetup.fits(code)
-}
-
-/// Whether the text of the file at `path` has a name that the template may go by.
-fn names_template(path: &str, text: &str, template: &str) -> bool {
-    if let Some(name) = view_name(template) {
-        let renders = |line: &str| has_word(line, "render erb haml slim partial");
-        return text
-            .lines()
-            .any(|line| has_name(line, name) && renders(line));
-    }
-    let file = template.rsplit('/').next().unwrap_or(template);
-    let stem = stem_of(template);
-    let host = Dialect::of_name(template).map(|dialect| dialect.hosts[0]);
-    if let Some(views) = host.and_then(|host| host.conventions.views) {
-        let is_quoted = ["\"", "/"]
-            .iter()
-            .any(|before| text.contains(&format!("{before}{stem}")));
-        let request = |name| ViewRequest {
-            from: path,
-            class: stem_of(path),
-            function: stem,
-            name,
-        };
-        let mut names = [None].into_iter().chain(is_quoted.then_some(Some(stem)));
-        return names.any(|name| views(&request(name)).iter().any(|view| view == template))
-            || text.contains(&format!("/{file}\""));
-    }
-    let bare = &template[..template.len() - file.len() + stem.len()];
-    let is_in_path = |c: char| c.is_alphanumeric() || "_-./".contains(c);
-    let (is_page, mut passed) = (is_markup(path), 0);
-    memmem::find_iter(text.as_bytes(), stem).any(|at| {
-        if at < passed {
-            return false;
-        }
-        let before = text[..at].trim_end_matches(is_in_path);
-        let after = text[at..].trim_start_matches(is_in_path);
-        passed = text.len() - after.len();
-        let name = text[before.len()..passed].trim_start_matches(['.', '/']);
-        let lead = before.trim_end_matches(' ');
-        let is_quoted = before.ends_with(['"', '\'', '`']) && !before.ends_with("href=\"");
-        let is_name = is_quoted
-            || is_page
-                && ["include", "extends", "{{>", "~{"]
-                    .iter()
-                    .any(|word| lead.ends_with(word));
-        let ends_with = |whole: &str, name: &str| {
-            let outer = whole
-                .strip_suffix(name)
-                .filter(|outer| outer.is_empty() || outer.ends_with('/'));
-            // A page may name one beside it; code names it from a root.
-            outer.is_some_and(|outer| {
-                is_page
-                    || outer
-                        .rsplit('/')
-                        .nth(1)
-                        .is_none_or(|root| Guess::TemplateRoot.fits(root))
-            })
-        };
-        is_name && (ends_with(template, name) || ends_with(bare, &name.replace('.', "/")))
-    })
 }

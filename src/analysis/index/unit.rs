@@ -1,22 +1,21 @@
 //! One lowered file, with the indexes that name look-up needs.
 
-use super::facts::FunctionFacts;
-use super::project::Layer;
-use crate::syntax::ir::dotted;
-use crate::syntax::{Conventions, Sharing};
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Site;
+use super::assignments::{initialisers, later_assignments};
+use super::facts::FunctionFacts;
+use super::project::Layer;
 use crate::analysis::specs::Library;
 use crate::change::Text;
 use crate::syntax::ir::{
-    ClassId, Export, Expr, ExprId, FuncId, FunctionKind, Import, Literal, Module, Part, Span, Stmt,
-    Symbol,
+    ClassId, Export, Expr, ExprId, FuncId, Import, Module, Part, Span, Symbol, dotted,
 };
-use crate::syntax::{Language, Traits};
+use crate::syntax::{Conventions, Language, Sharing, Traits};
 
 pub struct Unit {
     /// Unique in the project, but dependent on the order of loading.
@@ -92,7 +91,8 @@ impl Unit {
             Export::Named(name, value) => Some((name, value)),
             Export::Whole(_) => None,
         });
-        let mut unit = Self {
+        let (reassigned, changing_fields) = later_assignments(&module, &language.traits);
+        Self {
             id,
             path: path.to_owned(),
             layer,
@@ -104,9 +104,9 @@ impl Unit {
                 .chain(classes)
                 .map(|(name, declared)| (fold(name), declared))
                 .collect(),
-            initialisers: FxHashMap::default(),
-            reassigned: FxHashMap::default(),
-            changing_fields: FxHashSet::default(),
+            initialisers: initialisers(&module),
+            reassigned,
+            changing_fields,
             loose_methods: loose_methods.collect(),
             exports: exports.collect(),
             ordered_exprs: OnceLock::new(),
@@ -117,100 +117,6 @@ impl Unit {
             function_facts: OnceLock::new(),
             functions_by_name: OnceLock::new(),
             module,
-        };
-        unit.index_initialisers();
-        unit.index_assignments();
-        unit
-    }
-
-    fn index_initialisers(&mut self) {
-        let module = &self.module;
-        let mut pending = vec![Part::Block(&module.body)];
-        while let Some(part) = pending.pop() {
-            let first = pending.len();
-            match part {
-                Part::Block(block) => {
-                    for stmt in block {
-                        match stmt {
-                            Stmt::Eval(expr) => pending.push(Part::Expr(*expr)),
-                            _ => stmt.parts(&mut |part| {
-                                pending.extend(matches!(part, Part::Block(_)).then_some(part))
-                            }),
-                        }
-                    }
-                }
-                Part::Expr(id) => {
-                    let written = match &module[id] {
-                        Expr::Declare { name, .. } => Some(*name),
-                        Expr::Assign { target, .. } => root_name(module, *target),
-                        // `ALLOWED.add("a")`, but not `app.get("/", handler)`.
-                        Expr::Call { callee, args, .. }
-                            if matches!(module[*callee], Expr::Field(..)) =>
-                        {
-                            let is_plain = args
-                                .iter()
-                                .all(|arg| matches!(module[arg.value], Expr::Const(_)));
-                            root_name(module, *callee)
-                                .filter(|name| is_plain && self.initialisers.contains_key(name))
-                        }
-                        _ => None,
-                    };
-                    written
-                        .into_iter()
-                        .for_each(|name| self.initialisers.entry(name).or_default().push(id));
-                    match &module[id] {
-                        Expr::Sequence(block, value) => {
-                            pending.extend([Part::Block(block), Part::Expr(*value)])
-                        }
-                        Expr::Assign { value, .. }
-                        | Expr::Declare {
-                            value: Some(value), ..
-                        } if !matches!(module[*value], Expr::Sequence(..)) => {
-                            pending.push(Part::Expr(*value));
-                        }
-                        _ => {}
-                    }
-                }
-            }
-            pending[first..].reverse();
-        }
-    }
-
-    fn index_assignments(&mut self) {
-        let module = &self.module;
-        let mut declared = FxHashSet::default();
-        for (_, function) in module.functions() {
-            let constructs =
-                function.kind == FunctionKind::Constructor || &*function.name == "<init>";
-            declared.clear();
-            declared.extend(function.params.iter().map(|param| param.name));
-            module.walk(
-                Part::Block(function.body.as_deref().unwrap_or_default()),
-                |_, expr| match *expr {
-                    Expr::Declare { name, .. } => drop(declared.insert(name)),
-                    Expr::Assign { target, value } if !constructs => match module[target] {
-                        Expr::Name(name) => {
-                            let is_own = match self.language.traits.assignment_declares {
-                                true => !function.outer.contains(&name),
-                                false => declared.contains(&name),
-                            };
-                            if !is_own {
-                                self.reassigned.entry(name).or_default().push(value);
-                                self.changing_fields
-                                    .extend(self.language.traits.implicit_this.then_some(name));
-                            }
-                        }
-                        Expr::Field(_, name) => drop(self.changing_fields.insert(name)),
-                        Expr::Index(_, key) => {
-                            if let Expr::Const(Literal::Str(key)) = &module[key] {
-                                self.changing_fields.insert(Symbol::new(key));
-                            }
-                        }
-                        _ => {}
-                    },
-                    _ => {}
-                },
-            );
         }
     }
 
@@ -410,76 +316,6 @@ fn fold(traits: &Traits, name: Symbol) -> Symbol {
         name.lower_case()
     } else {
         name
-    }
-}
-
-/// The variable at the start of `a.b[c]`.
-pub fn root_name(module: &Module, mut expr: ExprId) -> Option<Symbol> {
-    loop {
-        match module[expr] {
-            Expr::Name(name) => return Some(name),
-            Expr::Field(inner, _) | Expr::Index(inner, _) | Expr::Element(inner) => expr = inner,
-            Expr::Implicit { otherwise, .. } => expr = otherwise,
-            _ => return None,
-        }
-    }
-}
-
-/// The name at the end of `a.b.c`, `a["c"]` or `a.c()`.
-pub fn last_name(module: &Module, mut expr: ExprId) -> Option<Symbol> {
-    loop {
-        match &module[expr] {
-            Expr::Name(name) | Expr::Field(_, name) | Expr::Declare { name, .. } => {
-                return Some(*name);
-            }
-            Expr::Import(path) => return path.rsplit('.').next().map(Symbol::new),
-            Expr::Call { callee: inner, .. }
-            | Expr::Implicit {
-                otherwise: inner, ..
-            } => expr = *inner,
-            Expr::Index(_, key) => match &module[*key] {
-                Expr::Const(Literal::Str(key)) => return Some(Symbol::new(key)),
-                _ => return None,
-            },
-            _ => return None,
-        }
-    }
-}
-
-/// A place in a file.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Site<'a> {
-    pub unit: &'a Unit,
-    pub span: Span,
-}
-
-impl<'a> Site<'a> {
-    pub fn code(self) -> &'a str {
-        self.unit.code(self.span)
-    }
-
-    pub fn lines(self) -> RangeInclusive<u32> {
-        self.unit.lines(self.span)
-    }
-
-    /// The part of it that is on its first line.
-    pub fn first_line(self) -> Self {
-        let end = self
-            .code()
-            .find('\n')
-            .map_or(self.span.end, |length| self.span.start + length as u32);
-        Self {
-            span: Span { end, ..self.span },
-            ..self
-        }
-    }
-
-    pub fn line(self) -> u32 {
-        self.unit.text.line_at(self.span.start as usize)
-    }
-
-    pub fn contains(self, other: Site<'_>) -> bool {
-        self.unit.id == other.unit.id && self.span.contains(other.span)
     }
 }
 

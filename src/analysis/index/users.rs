@@ -1,7 +1,8 @@
 //! Who uses a function, a class or a variable, and who imports a file.
 
-use super::corpus::{Extent, File};
+use super::corpus::File;
 use super::lexicon::Term;
+use super::listing::Extent;
 use super::{Index, Unit, last_name};
 use crate::analysis::limits::Limit;
 use crate::syntax::ir::{Expr, ExprId, FuncId, FunctionKind, Literal, Symbol};
