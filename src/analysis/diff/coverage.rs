@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use super::flaw::Analysis;
+use super::flaw::{Analyses, Analysis};
 use crate::analysis::Analysed;
 use crate::analysis::index::{Failure, Project, Unit, Version};
 use crate::change::ChangedFile;
@@ -20,6 +20,12 @@ pub fn of(project: &Project<'_>, file: &ChangedFile, analysis: Option<&Analysis<
     }
     if file.head.is_none() {
         return Analysed::Whole;
+    }
+    if project.change.is_minified_bundle(file) {
+        return Analysed::Partly {
+            missed_lines: file.added_lines().map(|(number, _)| number).collect(),
+            reason: "a generated bundle".to_owned(),
+        };
     }
     let over = |reason: &str| Analysed::OverLimit(reason.to_owned());
     if let Some(reason) = analysis.and_then(|analysis| analysis.stopped.as_deref()) {
@@ -79,6 +85,36 @@ pub fn of(project: &Project<'_>, file: &ChangedFile, analysis: Option<&Analysis<
     }
 }
 
+/// What may hide a flaw of the change, though every changed line was read.
+pub fn problems(project: &Project<'_>, head: &Analyses<'_>) -> Vec<String> {
+    let mut unread = project.unread();
+    for (path, analysis) in head {
+        unread.extend(analysis.unread.clone());
+        let is_changed = project.change.file(path).is_some();
+        unread.extend(
+            analysis
+                .stopped
+                .clone()
+                .filter(|_| !is_changed)
+                .map(|cause| (path.clone(), cause)),
+        );
+    }
+    if let Some(reason) = project.stop_reason() {
+        return vec![reason.to_owned()];
+    }
+    // A changed file answers for itself.
+    unread.retain(|path, _| {
+        project
+            .change
+            .file(path)
+            .is_none_or(|file| file.base.is_some() && file.head.is_some())
+    });
+    let problem = |(path, cause)| {
+        format!("the change may reach {path}, which the analysis could not read: {cause}")
+    };
+    unread.into_iter().map(problem).collect()
+}
+
 /// The lines among these that the change added, or that follow a deletion between two of them.
 fn changed_among(file: &ChangedFile, lines: RangeInclusive<u32>) -> Vec<u32> {
     let (first, last) = lines.into_inner();
@@ -103,8 +139,11 @@ fn has_unknown_dialect(unit: &Unit) -> bool {
 fn only_scripts(file: &ChangedFile, unit: &Unit) -> Analysed {
     let scripts = script_spans(&unit.path, unit.text.as_str()).into_iter();
     let read: BTreeSet<_> = scripts.flat_map(|script| unit.lines(script)).collect();
-    let added = file.hunks.iter().flat_map(|hunk| hunk.added.clone());
-    let missed_lines: Vec<u32> = added.filter(|line| !read.contains(line)).collect();
+    let missed_lines: Vec<u32> = file
+        .added_lines()
+        .map(|(number, _)| number)
+        .filter(|line| !read.contains(line))
+        .collect();
     match (read.is_empty(), missed_lines.is_empty()) {
         (true, _) => Analysed::Unsupported,
         (false, true) => Analysed::Whole,

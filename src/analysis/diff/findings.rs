@@ -22,13 +22,34 @@ use crate::words::quoted;
 const MAX_FLAGGED_LINES: u32 = 8;
 
 pub struct Writer<'w, 'a> {
-    pub project: &'a Project<'a>,
+    project: &'a Project<'a>,
     /// The base's flows that a guard or a sanitizer stopped, by rule, file and function.
-    pub stopped: FxHashMap<(&'static str, &'a str, &'w str), Vec<&'w Flaw<'a>>>,
-    pub outcome: &'w mut Outcome,
+    stopped: FxHashMap<(&'static str, &'a str, &'w str), Vec<&'w Flaw<'a>>>,
+    outcome: &'w mut Outcome,
 }
 
-impl<'a> Writer<'_, 'a> {
+impl<'w, 'a> Writer<'w, 'a> {
+    pub fn new(
+        project: &'a Project<'a>,
+        old_flaws: &[&'w Flaw<'a>],
+        outcome: &'w mut Outcome,
+    ) -> Self {
+        let mut stopped = FxHashMap::<_, Vec<_>>::default();
+        for &flaw in old_flaws.iter().filter(|flaw| !flaw.verdict.is_certain()) {
+            let key = (
+                flaw.rule,
+                flaw.identity.path,
+                flaw.identity.function.as_str(),
+            );
+            stopped.entry(key).or_default().push(flaw);
+        }
+        Self {
+            project,
+            stopped,
+            outcome,
+        }
+    }
+
     /// `flaws` come with whether each is old.
     pub fn add_flaws(&mut self, flaws: &[(&Flaw<'a>, bool)]) {
         let mut copies = FxHashMap::<String, u32>::default();

@@ -18,7 +18,6 @@ mod run;
 mod second_order;
 mod suspects;
 
-use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
@@ -28,17 +27,17 @@ pub use run::{flows_of, plan_for_product};
 pub use suspects::open_runs;
 
 use self::affected::Worklist;
-use self::findings::{Writer, flagged_lines};
-use self::flaw::{Analyses, Analysis, Flaw};
+use self::findings::Writer;
+use self::flaw::{Analyses, Analysis};
 use self::focus::Focus;
+use self::matching::distinct;
 use self::parts::Keeper;
 use self::run::analyse;
 
+use super::Outcome;
 use super::index::{Project, Version};
 use super::limits::Hits;
 use super::outline::function_spans;
-
-use super::{Analysed, Outcome, subtract};
 use crate::change::{ChangedFile, Treatment};
 use crate::report::{Origin, Route};
 use crate::syntax;
@@ -125,21 +124,13 @@ fn account_for<'a>(
     outcome: &mut Outcome,
 ) {
     head.values().for_each(|analysis| analysis.limits.hit());
-    let coverage = files.par_iter().map(|file| {
-        let analysed = match project.change.is_minified_bundle(file) {
-            true => Analysed::Partly {
-                missed_lines: file
-                    .hunks
-                    .iter()
-                    .flat_map(|hunk| hunk.added.clone())
-                    .collect(),
-                reason: "a generated bundle".to_owned(),
-            },
-            false => coverage::of(project, file, head.get(&file.path)),
-        };
-        (file.path.clone(), analysed)
-    });
-    outcome.coverage.par_extend(coverage);
+    let covered = |file: &&ChangedFile| {
+        (
+            file.path.clone(),
+            coverage::of(project, file, head.get(&file.path)),
+        )
+    };
+    outcome.coverage.par_extend(files.par_iter().map(covered));
     let edited = files
         .iter()
         .filter(|file| file.base.is_some() && syntax::Language::of(&file.path).is_some());
@@ -154,7 +145,7 @@ fn account_for<'a>(
     if project.options.links {
         outcome.links.extend(links::of(project, head));
     }
-    for problem in problems(project, head) {
+    for problem in coverage::problems(project, head) {
         if !outcome.problems.contains(&problem) {
             outcome.problems.push(problem);
         }
@@ -179,36 +170,6 @@ fn analyse_affected<'a>(
         worklist.add_findings_of(head);
     }
     worklist.focus
-}
-
-/// What may hide a flaw of the change, though every changed line was read.
-fn problems(project: &Project<'_>, head: &Analyses<'_>) -> Vec<String> {
-    let mut unread = project.unread();
-    for (path, analysis) in head {
-        unread.extend(analysis.unread.clone());
-        let is_changed = project.change.file(path).is_some();
-        unread.extend(
-            analysis
-                .stopped
-                .clone()
-                .filter(|_| !is_changed)
-                .map(|cause| (path.clone(), cause)),
-        );
-    }
-    if let Some(reason) = project.stop_reason() {
-        return vec![reason.to_owned()];
-    }
-    // A changed file answers for itself.
-    unread.retain(|path, _| {
-        project
-            .change
-            .file(path)
-            .is_none_or(|file| file.base.is_some() && file.head.is_some())
-    });
-    let problem = |(path, cause)| {
-        format!("the change may reach {path}, which the analysis could not read: {cause}")
-    };
-    unread.into_iter().map(problem).collect()
 }
 
 /// The files whose base can account for a flaw of the head.
@@ -247,96 +208,27 @@ fn worth_comparing<'h>(
     paths
 }
 
-/// Each flaw once, however many files' analyses met it, with its worst verdict.
-fn distinct<'f, 'a>(analyses: &'f Analyses<'a>) -> Vec<&'f Flaw<'a>> {
-    let key = |flaw: &'f Flaw<'a>| {
-        let source = flaw
-            .input
-            .as_ref()
-            .map(|input| (&input.source.unit.path, input.kind));
-        (
-            &flaw.site.unit.path,
-            flaw.site.span,
-            flaw.rule,
-            source,
-            &flaw.identity.source_function,
-            &flaw.identity.source_key,
-        )
-    };
-    let mut flaws: Vec<_> = analyses.values().flat_map(Analysis::all_flaws).collect();
-    flaws.sort_by_key(|flaw| (key(flaw), flaw.verdict));
-    flaws.dedup_by_key(|flaw| key(flaw));
-    flaws
-}
-
 fn report<'a>(
     project: &'a Project<'a>,
     head: &Analyses<'a>,
     base: &Analyses<'a>,
     outcome: &mut Outcome,
 ) {
-    let (mut flaws, old_flaws) = (distinct(head), distinct(base));
-    flaws.retain(|flaw| flaw.can_be_shown(project.options));
-    let is_touched = |flaw: &Flaw<'_>| {
-        flaw.sites().any(|site| {
-            project
-                .change
-                .file(&site.unit.path)
-                .is_some_and(|file| file.adds(flagged_lines(site)))
-        })
-    };
-    // Where the base could not be read, a flaw's absence from it proves nothing.
-    let is_unsure = |flaw: &Flaw<'_>| {
-        let mut files = flaw
-            .sites()
-            .filter_map(|site| project.change.file(&site.unit.path))
-            .filter(|file| file.base.is_some());
-        files.any(|file| {
-            let is_damaged = project
-                .side(Version::Base)
-                .unit(file.base_path())
-                .is_none_or(|old| {
-                    old.module.gaps.len()
-                        > project
-                            .side(Version::Head)
-                            .unit(&file.path)
-                            .map_or(0, |new| new.module.gaps.len())
-                });
-            is_damaged
-                || base
-                    .get(&file.path)
-                    .is_some_and(|analysis| analysis.stopped.is_some())
-        })
-    };
-    let are_old = subtract::are_old(&flaws, &old_flaws, |flaw| (flaw.verdict, is_touched(flaw)));
-    let flaws: Vec<_> = flaws
-        .into_iter()
-        .zip(are_old)
-        .map(|(flaw, is_old)| (flaw, is_old || !is_touched(flaw) && is_unsure(flaw)))
-        .collect();
-
-    let mut stopped = FxHashMap::<_, Vec<_>>::default();
-    for flaw in old_flaws
-        .into_iter()
-        .filter(|flaw| !flaw.verdict.is_certain())
-    {
-        let key = (
-            flaw.rule,
-            flaw.identity.path,
-            flaw.identity.function.as_str(),
-        );
-        stopped.entry(key).or_default().push(flaw);
-    }
+    let old_flaws = distinct(base);
+    let flaws = matching::with_age(project, distinct(head), &old_flaws, base);
     // Of two findings for one line and rule the first is kept, which should be the flow's.
     let of_access = std::mem::take(&mut outcome.findings);
-    let mut writer = Writer {
-        project,
-        stopped,
-        outcome,
-    };
-    writer.add_flaws(&flaws);
+    Writer::new(project, &old_flaws, outcome).add_flaws(&flaws);
     outcome.findings.extend(of_access);
-    outcome.findings.sort_by_cached_key(|finding| {
+    one_for_each_line(outcome);
+}
+
+fn one_for_each_line(
+    Outcome {
+        findings, leads, ..
+    }: &mut Outcome,
+) {
+    findings.sort_by_cached_key(|finding| {
         let worst = (
             finding.origin != Origin::Introduced,
             Reverse(finding.severity),
@@ -348,13 +240,7 @@ fn report<'a>(
             worst,
         )
     });
-    outcome
-        .findings
-        .dedup_by(|a, b| (&a.path, a.line, &a.rule) == (&b.path, b.line, &b.rule));
-    outcome
-        .leads
-        .sort_by(|a, b| (&a.path, a.line, &a.rule).cmp(&(&b.path, b.line, &b.rule)));
-    outcome
-        .leads
-        .dedup_by(|a, b| (&a.path, a.line, &a.rule) == (&b.path, b.line, &b.rule));
+    findings.dedup_by(|a, b| (&a.path, a.line, &a.rule) == (&b.path, b.line, &b.rule));
+    leads.sort_by(|a, b| (&a.path, a.line, &a.rule).cmp(&(&b.path, b.line, &b.rule)));
+    leads.dedup_by(|a, b| (&a.path, a.line, &a.rule) == (&b.path, b.line, &b.rule));
 }
