@@ -45,8 +45,11 @@ impl Report {
 
 fn label(file: &FileCoverage) -> String {
     let language = file.language.clone().unwrap_or_else(|| {
-        let extension = file.path.rsplit('.').next().unwrap_or_default();
-        extension.to_ascii_uppercase()
+        match file.path.rsplit('.').next().unwrap_or_default() {
+            "lock" | "sum" => "lock file".to_owned(),
+            "kts" => "Kotlin".to_owned(),
+            extension => extension.to_ascii_uppercase(),
+        }
     });
     match file.shallow {
         Some(Shallow::Unparsed) => format!("{language} with a syntax error"),

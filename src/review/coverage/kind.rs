@@ -101,6 +101,7 @@ fn language_of(path: &str, name: &str, text: &str) -> Option<&'static str> {
     let by_interpreter =
         |program| find(&|language| has(language.interpreters, program)).unwrap_or("script");
     find(&|language| has(language.extensions, extension))
+        .filter(|_| name != "dockerfile.slim")
         .or_else(|| find(&|language| has(language.files, name) || is_variant(language.files)))
         .or_else(|| interpreter(text).map(by_interpreter))
         .or_else(|| syntax::Language::of_file(path, text).map(|_| "PHP"))
@@ -113,10 +114,12 @@ fn is_git_hook(path: &str) -> bool {
     path.rsplit('/').nth(1) == Some(".husky")
 }
 
-/// Translations that share an extension with a language: Qt's `.ts`, and Fluent's `.ftl`.
+/// Documents that share an extension with a language: Qt's `.ts` and Fluent's `.ftl` translations,
+/// LaTeX's `.cls` classes, and `.cbl` reading lists.
 fn is_look_alike(name: &str, text: &str) -> bool {
     match extension(name) {
-        "ts" => syntax::is_xml(text),
+        "ts" | "cbl" => syntax::is_xml(text),
+        "cls" => text.trim_start().starts_with(['%', '\\']),
         "ftl" => {
             !text.is_empty()
                 && !["${", "<#", "<@", "[#", "[="]

@@ -306,6 +306,7 @@ impl Dialect {
         let is_its = |dialect: &&Self| is_among(extension(path), dialect.extensions);
         match is_blade(path) {
             true => Some(&BLADE),
+            false if path.ends_with("Dockerfile.slim") => None,
             false => BY_EXTENSION.iter().copied().find(is_its),
         }
     }

@@ -137,6 +137,9 @@ fn compose_services_are_read() {
 === compose.dev.yaml
 +services:
 +  debugger: {image: gdb, pid: host} <= container-privilege high?
+=== playwright/compose.yaml
++services:
++  runner: {image: browsers, pid: host} <= container-privilege high?
 "#,
     );
 }
@@ -162,4 +165,13 @@ fn a_mount_that_is_writable_only_if_turned_on_is_in_doubt() {
 +    - {name: runtime, hostPath: {path: /run/docker.sock}} <= container-privilege high
 "#,
     );
+}
+
+#[test]
+fn a_slim_images_dockerfile_that_clears_its_entry_point_is_read() {
+    let files = [("Dockerfile.slim", "FROM shop:1\nENTRYPOINT []\nUSER shop\n")];
+    let report = crate::support::TestRepo::with(&files)
+        .review(&["--all"])
+        .json();
+    assert_eq!(report["coverage"]["files"][0]["status"], "reviewed");
 }

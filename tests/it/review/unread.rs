@@ -111,6 +111,14 @@ fn data_documents_styles_and_translations_are_neither_failed_nor_listed() {
             "<?xml version=\"1.0\"?>\n<TS language=\"de\"></TS>\n",
         ),
         ("i18n/de.ftl", "hello = Hallo, { $name }\n"),
+        (
+            "manual/book.cls",
+            "% A class for LaTeX.\n\\ProvidesClass{book}\n",
+        ),
+        (
+            "lists/annual.cbl",
+            "\u{feff}<?xml version=\"1.0\"?>\n<ReadingList/>\n",
+        ),
         ("i18n/de.po", "msgid \"a\"\n"),
         ("logo.svg", "<svg/>\n"),
         ("site.scss", "a { color: red }\n"),
@@ -118,7 +126,7 @@ fn data_documents_styles_and_translations_are_neither_failed_nor_listed() {
     ];
     let run = changed(&files).run(&["--commit", "HEAD"]);
     run.expect_code(0)
-        .expect_text("Reviewed 12 files (12 without code)");
+        .expect_text("Reviewed 14 files (14 without code)");
     assert_eq!(run.stdout.lines().count(), 1, "{}", run.stdout);
 }
 

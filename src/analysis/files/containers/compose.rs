@@ -9,6 +9,7 @@ use crate::analysis::files::{
 };
 use crate::change::Snapshot;
 use crate::report::Severity;
+use crate::test_paths::serves_tests;
 use crate::words::{has_word, is_listed};
 
 pub struct Compose;
@@ -60,7 +61,10 @@ impl FileCheck for Compose {
             covered => covered,
         };
         let mut checked = Checked::new(candidates, covered).if_used(file);
-        if settings::is_for_development(file.path) || file.path.contains(".devcontainer/") {
+        if settings::is_for_development(file.path)
+            || file.path.contains(".devcontainer/")
+            || serves_tests(file.path) && !is_production
+        {
             checked
                 .doubt("Whether this file, which is named for development, is used on a server.");
         }

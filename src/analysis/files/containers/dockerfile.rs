@@ -30,7 +30,10 @@ impl FileCheck for Dockerfiles {
 
     fn run(&self, file: Document<'_>, _: &Snapshot) -> Checked {
         let text = file.text;
-        let parsed = match parse_dockerfile::parse(text.as_str()) {
+        // The parser refuses the empty list that clears a base image's command.
+        let code = (text.as_str().replace("\nENTRYPOINT []", "\nENTRYPOINT __"))
+            .replace("\nCMD []", "\nCMD __");
+        let parsed = match parse_dockerfile::parse(&code) {
             Ok(parsed) => parsed,
             // A fragment or a template is not what Docker builds.
             Err(_) if mentions(text.as_str(), "{{ {% <%") || !file.contains("FROM") => {
