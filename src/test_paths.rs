@@ -1,5 +1,7 @@
 //! Telling tests from product code. A name only makes a file a candidate; what it holds decides.
 
+pub mod rust;
+
 use std::sync::LazyLock;
 
 use crate::words::{is_listed, lower_case_words};
@@ -24,7 +26,7 @@ const FRAMEWORK_SIGNS: &str = r#"(?xm-u)
   | ^\s*(import\s+)?(\w+\s+)?"(testing|net/http/httptest|github\.com/(stretchr/testify|onsi/g)[\w/]*)"
   | \b(PHPUnit|Codeception|PhpSpec|Behat|Mockery)[\\_] | \$this->assert[A-Z] | ^--TEST--
   | ^\s*using\s+(Xunit|NUnit|Microsoft\.VisualStudio\.TestTools) | ^\s*\[(Fact|Theory|Test|TestMethod)\b
-  | ^\s*\#\[(\w+::)?test\b | ^\s*@(Test\b|test\s+") | \bExUnit\b | \bgtest/gtest\.h
+  | ^\s*\#\[(\w+::)?(\w+_|rs)?test\b | ^\s*@(Test\b|test\s+") | \bExUnit\b | \bgtest/gtest\.h
 "#;
 /// Below one of these, a folder named `tests` is a part of a site's address.
 const SERVED_FOLDERS: &str = "api routes pages controllers public public_html www htdocs wwwroot";

@@ -11,7 +11,7 @@ use super::layout::{Layout, Region};
 use super::literals::is_name_character;
 use super::randomness::is_generated;
 use crate::report::Severity;
-use crate::test_paths::{is_test_path, maven_module, serves_tests, uses_test_framework};
+use crate::test_paths::{is_test_path, maven_module, rust, serves_tests, uses_test_framework};
 use crate::words::{is_listed, lower_case_words};
 
 const SETTINGS: &str = "cfg cnf conf config env ini properties xml";
@@ -85,10 +85,10 @@ pub(crate) struct Place {
     pub(super) interpolates: bool,
     /// An app's own Firebase settings, whose key is public by design.
     pub(super) is_client_settings: bool,
-    /// Where a Rust file's own tests begin.
-    tests_start: Option<usize>,
     // These are worked out only once the text turns out to hold something like a secret.
     is_test: OnceCell<bool>,
+    /// A Rust file's own tests.
+    test_items: OnceCell<Vec<Range<usize>>>,
     layout: OnceCell<Layout>,
     word_counts: OnceCell<FxHashMap<Box<str>, u32>>,
 }
@@ -111,7 +111,6 @@ impl Place {
         let is_script = is_listed(SHELL, extension)
             || shebang.is_some()
             || holds_any(name, "dockerfile containerfile makefile");
-        let tests_start = || memchr::memmem::find(text.as_bytes(), b"#[cfg(test)]\nmod tests {");
         Self {
             purpose: purpose_of(path, is_code, is_prose),
             path: path.to_owned(),
@@ -125,7 +124,7 @@ impl Place {
             is_settings: is_listed(SETTINGS, extension) || name.starts_with(".env"),
             interpolates: !is_code || is_listed(DOLLAR_INTERPOLATES, extension),
             is_client_settings: holds_any(name, "google-services googleservice-info firebase"),
-            tests_start: (extension == "rs").then(tests_start).flatten(),
+            test_items: OnceCell::new(),
             is_test: OnceCell::new(),
             layout: OnceCell::new(),
             word_counts: OnceCell::new(),
@@ -170,7 +169,13 @@ impl Place {
     /// The file's purpose, unless this byte of its text is in a test or in a comment.
     pub(super) fn purpose_at(&self, text: &str, at: usize) -> Purpose {
         let is_test = || serves_tests(&self.path) && uses_test_framework(&self.path, text);
-        if self.tests_start.is_some_and(|start| start < at) || *self.is_test.get_or_init(is_test) {
+        let is_in_test_item = || {
+            let items = self.test_items.get_or_init(|| rust::test_items(text));
+            items
+                .get(items.partition_point(|item| item.end <= at))
+                .is_some_and(|item| item.contains(&at))
+        };
+        if self.code_extension == "rs" && is_in_test_item() || *self.is_test.get_or_init(is_test) {
             return Purpose::Test;
         }
         if matches!(self.purpose, Purpose::Sample | Purpose::Generated) {

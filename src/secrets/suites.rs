@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::change::{EntryKind, Snapshot};
 use crate::test_paths::{
-    is_in_served_folder, is_left_out_of_builds, is_test_path, uses_test_framework,
+    is_in_served_folder, is_left_out_of_builds, is_test_path, rust, uses_test_framework,
 };
 use crate::words::is_listed;
 
@@ -31,19 +31,21 @@ impl Suites {
 
     pub fn hold(&self, path: &str) -> bool {
         let may_be_served = is_listed(SERVED_BY_PATH, path.rsplit('.').next().unwrap_or(path));
-        is_test_path(path)
-            && path.match_indices('/').any(|(end, _)| {
-                let folder = &path[..end];
-                let (parent, name) = folder.rsplit_once('/').unwrap_or(("", folder));
-                let searched = if is_listed(AID_FOLDERS, name) {
-                    parent
-                } else {
-                    folder
-                };
-                (is_listed(AID_FOLDERS, name) || is_test_path(&format!("{name}/file")))
-                    && !(may_be_served && is_in_served_folder(folder))
-                    && self.has_tests(searched)
-            })
+        let read = |parent: &str| Some(self.snapshot.read(parent)?.as_str().to_owned());
+        rust::is_test_module(path, read)
+            || is_test_path(path)
+                && path.match_indices('/').any(|(end, _)| {
+                    let folder = &path[..end];
+                    let (parent, name) = folder.rsplit_once('/').unwrap_or(("", folder));
+                    let searched = if is_listed(AID_FOLDERS, name) {
+                        parent
+                    } else {
+                        folder
+                    };
+                    (is_listed(AID_FOLDERS, name) || is_test_path(&format!("{name}/file")))
+                        && !(may_be_served && is_in_served_folder(folder))
+                        && self.has_tests(searched)
+                })
     }
 
     fn has_tests(&self, folder: &str) -> bool {

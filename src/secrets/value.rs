@@ -8,7 +8,7 @@ const PLACEHOLDER_MARKS: &str = "example your xxx changeme change-me change_me c
     change-this change_this placeholder dummy sample fake redacted todo fixme replace insert \
     notareal not-a-real not_a_real -here _here *** ... ___ foobar 1234567890 abcdefgh \\u003c";
 const STORED_FORMS: &str = "$2a$ $2b$ $2y$ $1$ $5$ $6$ $y$ $P$ $apr1$ $argon2 $pbkdf2 $scrypt \
-    pbkdf2 argon2 bcrypt scrypt: md5$ sha1$ sha256 sha512 ENC( ENC[ vault: op:// arn: \
+    pbkdf2 argon2 bcrypt scrypt: md5$ sha1$ sha256 sha512 ENC( ENC[ EJ[ vault: op:// arn: \
     {cipher} {bcrypt} {pbkdf2} {SSHA {SHA {CRYPT} {MD5} {PBKDF2 {ARGON2";
 /// Values that describe a field instead of filling it.
 const VOCABULARY: &str = "always bearer boolean confirmed default disabled empty enabled encrypted \

@@ -4,7 +4,8 @@ use crate::analysis::index::{Side, Unit};
 use crate::analysis::specs::Guess;
 use crate::syntax::{Tree, folders_above, join_path};
 use crate::test_paths::{
-    is_in_served_folder, is_left_out_of_builds, is_test_path, uses_test_framework,
+    is_in_served_folder, is_left_out_of_builds, is_test_path, rust, serves_tests,
+    uses_test_framework,
 };
 
 /// How many files of a folder, and of those below it, are tried for one that is a test.
@@ -14,6 +15,12 @@ const SAMPLED_FILES: usize = 40;
 /// It is still product code if [`is_imported_by_product`], which costs more to know.
 pub fn looks_like_test(side: Side<'_>, unit: &Unit) -> bool {
     let path = unit.path.as_str();
+    if path.ends_with(".rs")
+        && serves_tests(path)
+        && rust::is_test_module(path, |parent| side.read(parent))
+    {
+        return true;
+    }
     if !is_test_path(path) || is_left_out_of_builds(path) {
         return is_left_out_of_builds(path);
     }

@@ -184,3 +184,29 @@ fn a_translated_manual_and_a_source_map_do_not_block() {
         ]
     );
 }
+
+#[test]
+fn a_password_that_only_rusts_tests_compile_is_no_finding() {
+    let constant = format!("const PASSWORD: &str = \"{}\";\n", random(18, 1));
+    let inline = format!("#[cfg(test)]\nmod login_checks {{\n    {constant}}}\n");
+    let files = [
+        ("src/lib.rs", "#[cfg(test)]\nmod logins;\nmod shipped;\n"),
+        ("src/logins.rs", &*constant),
+        ("src/shipped.rs", &*constant),
+        ("src/inside.rs", &*inline),
+        (
+            "src/after.rs",
+            &format!("#[cfg(test)]\nmod tests {{\n}}\n{constant}"),
+        ),
+    ];
+    assert_eq!(found(&files), ["src/after.rs high", "src/shipped.rs high"]);
+}
+
+#[test]
+fn a_value_that_ejson_has_encrypted_is_no_finding() {
+    let (key, nonce, text) = (random(44, 1), random(32, 2), random(60, 3));
+    let sealed = format!("{{ \"password\": \"EJ[1:{key}:{nonce}:{text}]\" }}\n");
+    let plain = format!("{{ \"password\": \"{nonce}\" }}\n");
+    let files = [("sealed.ejson", &*sealed), ("plain.ejson", &*plain)];
+    assert_eq!(found(&files), ["plain.ejson high"]);
+}
