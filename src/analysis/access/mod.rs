@@ -25,6 +25,7 @@ mod protected;
 mod reader;
 mod relevance;
 mod resolve;
+mod restrictions;
 mod routes;
 mod rules;
 mod subject;
@@ -36,6 +37,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 pub use line::{LineChecks, checks_at};
+pub use restrictions::{is_constrained, is_for_administrators};
 pub use rules::issue::{Certainty, Issue, Place};
 
 use self::comparison::FileComparison;

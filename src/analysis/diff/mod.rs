@@ -14,6 +14,7 @@ mod identity;
 mod links;
 mod matching;
 mod parts;
+mod restricted;
 mod run;
 mod second_order;
 mod suspects;

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use super::coverage::FAULT;
 use super::flaw::{Analyses, Analysis, Flaw, Stored};
 use super::focus::{self, Focus};
+use super::restricted;
 use crate::analysis::domain::doubt::Doubt;
 use crate::analysis::domain::events::Events;
 use crate::analysis::entries::{role, routing};
@@ -174,6 +175,7 @@ pub fn flows_of<'a>(
     // A closure can carry a placeholder out of the summary that made it.
     flows.retain(|flow| flow.taint.origin.placeholder.is_none());
     routing::recheck(side, unit, plan, events, &mut flows);
+    restricted::ask_about(side, unit, &events.handlers, &mut flows);
     // Who chooses such a value is for `suspects` to find out.
     for flow in flows.iter_mut().filter(|flow| flow.shape.is_some()) {
         flow.shape = None;

@@ -81,7 +81,8 @@ impl<'a> Evaluator<'a> {
         let may_be_extension = self.at.unit.traits().extension_methods
             && !is_new
             && function.targets.is_empty()
-            && function.types.is_empty();
+            // A row for any member of a type does not know of those that the project adds.
+            && (function.types.iter()).all(|&id| self.library().last_name(id) != call.name);
         let extension = may_be_extension.then(|| self.as_extension(&mut call));
         (extension.flatten().unwrap_or(function), call)
     }

@@ -1,6 +1,7 @@
 //! Reading fields, keys and elements, and giving values their library types.
 
 use super::Evaluator;
+use super::parameters::is_validated_type;
 use super::storage::column_asked_for;
 use crate::analysis::domain::call::{Argument, Call};
 use crate::analysis::domain::doubt::Doubt;
@@ -393,7 +394,10 @@ impl<'a> Evaluator<'a> {
     }
 
     /// A declared field of an object that is input as a whole.
-    fn filled(&self, declared: Value<'a>, taints: Vec<Taint<'a>>) -> Value<'a> {
+    fn filled(&self, declared: Value<'a>, mut taints: Vec<Taint<'a>>) -> Value<'a> {
+        for taint in taints.iter_mut().filter(|_| is_validated_type(&declared)) {
+            taint.doubt(Doubt::FrameworkValidates, taint.origin.source);
+        }
         let may_be_field =
             self.at.unit.traits().methods_are_not_fields && declared.kind != Kind::Unknown;
         if declared.closures().next().is_some() && !may_be_field

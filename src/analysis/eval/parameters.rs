@@ -10,7 +10,9 @@ use crate::analysis::index::{Site, Unit, last_name};
 use crate::analysis::rules::guards;
 use crate::analysis::specs::Guess;
 use crate::analysis::specs::{Binding, Library, PathId, Row, SourceKind};
-use crate::syntax::ir::{Expr, ExprId, Field, FuncId, FunctionKind, Param, Symbol, TypeRef};
+use crate::syntax::ir::{
+    Expr, ExprId, Field, FuncId, FunctionKind, Param, Symbol, TypeRef, VALIDATED,
+};
 
 impl<'a> Evaluator<'a> {
     pub(super) fn entry_params(
@@ -252,8 +254,20 @@ impl<'a> Evaluator<'a> {
             }
             Binding::Segment => guards::doubt_as_segment(&mut taint),
         }
+        if is_validated_type(&declared) {
+            taint.doubt(Doubt::FrameworkValidates, site);
+        }
         declared.edit(|data| data.add_taints([taint]))
     }
+}
+
+/// Whether its class checks the characters of what a request fills it with.
+pub(super) fn is_validated_type(declared: &Value<'_>) -> bool {
+    let Some(Target::Instance(class)) = declared.targets.first() else {
+        return false;
+    };
+    let mut decorators = class.class().decorators.iter();
+    decorators.any(|&id| matches!(class.unit.module[id], Expr::Name(name) if &*name == VALIDATED))
 }
 
 /// Whether a parameter of this type is one that a container fills, since no request could.

@@ -202,7 +202,8 @@ fn of_folder(used: &Use<'_>) -> Option<NearMiss> {
         });
     }
     let is_resolved = folder.flags.contains(&symbol!("no-final-separator"))
-        || folder.taints.iter().any(|taint| taint.marks.normalised);
+        || folder.taints.iter().any(|taint| taint.marks.normalised)
+            && !has_word(code_around(used.site), "separator*");
     let has_separator = start.ends_with(['/', '\\'])
         || has_word(used.site.code(), "sep separator* pathseparator")
         || used.site.code().contains('+');

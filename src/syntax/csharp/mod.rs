@@ -64,9 +64,11 @@ pub static LANGUAGE: Language = Language {
     },
 };
 
-static RESPELLINGS: [Respelling; 3] = [
+static RESPELLINGS: [Respelling; 4] = [
     // Before C# 9 made them types, code declared these itself.
-    Respelling::new(r"\busing +(nu?int) *=", With::Name),
+    Respelling::always("int =", r"\busing +(nu?int) *=", With::Name),
+    // A format that starts with a colon: `{date::yyyy}`.
+    Respelling::new(r"\{global::|\{[\w.]+:(:)", With::Name),
     // In the middle of an expression, the grammar takes such a line for an operand.
     Respelling::always(
         "#",

@@ -5,6 +5,7 @@ use tree_sitter::Node;
 use super::{Lowering, is_inert};
 use crate::syntax::expressions::Expressions;
 use crate::syntax::ir::{Block, Catch, Expr, ExprId, Literal, Stmt, Symbol, TypeRef};
+use crate::words::has_word;
 
 impl Lowering<'_, '_> {
     pub(super) fn block(&mut self, node: Node<'_>) -> Block {
@@ -170,6 +171,14 @@ impl Lowering<'_, '_> {
             None => {}
         }
         body.extend(self.block_in(node, "body"));
+        // `foreach (var c in banned) name = name.Replace(c, '_');` is written for a list that has items.
+        let (item, code) = (self.b.text_in(node, "left"), self.b.text_in(node, "body"));
+        if code.matches(';').count() == 1
+            && code.contains(&format!(".Replace({item}"))
+            && !has_word(code, "if")
+        {
+            return self.b.breakable(node, label, body);
+        }
         Stmt::each(label, body)
     }
 

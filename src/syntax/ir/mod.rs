@@ -18,6 +18,8 @@ pub use walk::Part;
 
 /// The name under which a call passes its block, and a method receives it.
 pub const BLOCK: &str = "&";
+/// The decorator of a class whose every value has had its characters checked on arrival.
+pub const VALIDATED: &str = "<validated>";
 
 /// A range of bytes in the module's text.
 #[derive(

@@ -58,7 +58,9 @@ impl Lowering<'_, '_> {
             _ => {
                 if let Some(word) = self.modifier(node, &["override"]) {
                     function.decorators.push(self.b.name(word, "Override"));
-                    if function.body.as_ref().is_some_and(Vec::is_empty) {
+                    if function.body.as_ref().is_some_and(Vec::is_empty)
+                        || self.b.text(node).ends_with("= Unit")
+                    {
                         let empty = self.b.name(word, "<empty>");
                         (function.decorators).push(self.b.field(word, empty, function.name));
                     }

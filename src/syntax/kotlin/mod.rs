@@ -61,9 +61,13 @@ pub static LANGUAGE: Language = Language {
     },
 };
 
-static RESPELLINGS: [Respelling; 9] = [
-    // `1 + a.b<C>()` is misread as `(1 + a.b)<C>()`.
-    Respelling::always("<", r"\.\w+(<[A-Z*][\w.<>?*, ]*>) ?[({]", With::Spaces),
+static RESPELLINGS: [Respelling; 10] = [
+    // `1 + a.b<C>()` is misread as `(1 + a.b)<C>()`, and `a ?: b<C>()` likewise.
+    Respelling::always(
+        "<",
+        r"(?:\.|\?:\s*|\+ |&& |\|\| )\w+(<[A-Z*][\w.<>?*, ]*>) ?[({]",
+        With::Spaces,
+    ),
     // `@A class B { … }` may be misread as the infix call `class.B({ … })`.
     Respelling::always(
         "{",
@@ -71,7 +75,16 @@ static RESPELLINGS: [Respelling; 9] = [
         With::Text("N()"),
     ),
     // A line that starts with a bracket is misread as a call of the line above.
-    Respelling::always("(", r#"[)\]"]\r?\n[ \t]*([ \t])\("#, With::Text(";")),
+    Respelling::always(
+        "(",
+        r#"@\w+\([^\n]*\)\r?\n[ \t]*\(|(?:[)\]"]|^[ \t]*\})\r?\n\s*([ \t])\("#,
+        With::Text(";"),
+    ),
+    // The same after a name or a comment, where it more often goes on with that line.
+    Respelling::new(
+        r#"@\w+\([^\n]*\)\r?\n[ \t]*\(|[)\]"}\w]\r?\n(?:\s|//[^\n]*\n)*([ \t])\("#,
+        With::Text(";"),
+    ),
     // A function named `get` or `set` may be misread as an accessor.
     Respelling::always("et", r#"\b([gs]et) ?(?:[{<]|\(\s*")"#, With::Name),
     Respelling::always(") set(", r"\) (set)\(", With::Name),

@@ -59,6 +59,10 @@ impl Lowering<'_, '_, '_> {
             }
             args.remove(0);
         }
+        if let Some((job, skipped)) = object.and_then(|class| self.queued_job(class, &name)) {
+            args.drain(..skipped.min(args.len()));
+            return self.plain_call(node, at, Some(job), "perform".into(), args);
+        }
         (self.built_in(node, object, name, &args))
             .unwrap_or_else(|| self.plain_call(node, at, object, name, args))
     }
@@ -247,6 +251,7 @@ impl Lowering<'_, '_, '_> {
                 ScopeKind::Block
             };
             let value = self.closure(block, block, kind);
+            self.declare_params(node, value);
             args.push(Arg {
                 kind: ArgKind::Named(BLOCK.into()),
                 value,

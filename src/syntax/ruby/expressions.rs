@@ -203,6 +203,10 @@ impl Lowering<'_, '_, '_> {
                         .unwrap_or_else(|| self.b.constant(range, Literal::Null))
                 })
                 .to_vec(),
+            [pattern, ..] if self.b.kind(pattern) == "regex" => {
+                let args = self.exprs(keys);
+                return self.send(node, object, "slice", args);
+            }
             [key] if self.b.kind(key) != "pair" => return self.index(node, object, key),
             _ => self.exprs(keys),
         };

@@ -9,6 +9,7 @@ mod calls;
 mod classes;
 mod expressions;
 mod functions;
+mod grape;
 mod locate;
 mod macros;
 mod patterns;

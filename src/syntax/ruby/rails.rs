@@ -8,11 +8,13 @@ use tree_sitter::Node;
 
 use super::{Lowering, ScopeKind};
 use crate::syntax::ir::{Block, Expr, ExprId, FuncId, FunctionKind, Span, Stmt, Symbol};
-use crate::words::is_listed;
+use crate::words::{has_word, is_listed};
 
 /// After one of these in a filter, the action does not run.
 const RESPONDERS: &str =
     "render head redirect_to redirect_back redirect_back_or_to send_file send_data";
+
+const FILTER_VERBS: &str = "check ensure validate verify";
 
 /// One method that `before_action` names.
 pub(super) struct Filter {
@@ -126,6 +128,39 @@ impl Lowering<'_, '_, '_> {
         )
     }
 
+    /// The job that `ImportJob.perform_later(a)` or `ImportJob.set(…).perform_in(time, a)` has
+    /// `perform(a)`, with how many of the arguments are the queue's own.
+    pub(super) fn queued_job(
+        &mut self,
+        mut class: ExprId,
+        method: &str,
+    ) -> Option<(ExprId, usize)> {
+        let skipped = match method {
+            "perform_later" | "perform_now" | "perform_async" | "perform_inline" => 0,
+            "perform_in" | "perform_at" => 1,
+            _ => return None,
+        };
+        if let Expr::Call { callee, .. } = self.b.module[class]
+            && let Expr::Field(inner, name) = self.b.module[callee]
+            && &*name == "set"
+        {
+            class = inner;
+        }
+        let span = self.b.module.span(class);
+        let is_constant = self
+            .b
+            .text(span)
+            .trim_start_matches(':')
+            .starts_with(char::is_uppercase)
+            && !matches!(self.b.module[class], Expr::Call { .. });
+        let job = Expr::Call {
+            callee: class,
+            args: Box::default(),
+            new: true,
+        };
+        is_constant.then(|| (self.b.add(span, job), skipped))
+    }
+
     /// A call that responds ends the request when a filter makes it.
     pub(super) fn halting(&mut self, node: Node<'_>, name: &str, call: ExprId) -> ExprId {
         let method = &self.scopes[self.home()].method;
@@ -134,7 +169,22 @@ impl Lowering<'_, '_, '_> {
             .last()
             .into_iter()
             .flat_map(|owner| &owner.filters);
-        if !is_listed(RESPONDERS, name) || !filters.any(|filter| filter.name == method.name) {
+        // A base class or a concern has filters that only its heirs name.
+        let is_shared = || {
+            let class = self
+                .owners
+                .last()
+                .map_or("", |owner| owner.class.name.as_str());
+            let is_base = !class.ends_with("Controller") || has_word(class, "application base");
+            is_base
+                && method
+                    .name
+                    .split_once('_')
+                    .is_some_and(|(verb, _)| is_listed(FILTER_VERBS, verb))
+        };
+        if !is_listed(RESPONDERS, name)
+            || !filters.any(|filter| filter.name == method.name) && !is_shared()
+        {
             return call;
         }
         let nothing = self.b.unknown(node);

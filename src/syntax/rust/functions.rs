@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::Lowering;
 use super::statements::Use;
 use crate::syntax::ir::{Block, Expr, ExprId, Function, FunctionKind, Param, Span, Stmt};
-use crate::words::is_listed;
+use crate::words::{ends_with_word, is_listed};
 
 /// Attributes that only speak to the compiler.
 const INERT: &str = "allow warn deny expect forbid cfg cfg_attr derive doc inline must_use deprecated \
@@ -108,6 +108,11 @@ impl Lowering<'_, '_> {
         // Strings have no identity, so what is appended to one must be handed back.
         param.by_reference =
             written.is_some_and(|ty| matches!(self.b.text(ty), "&mut String" | "&mut PathBuf"));
+        if let Some((inner, ty)) = written.and_then(|ty| self.own_extractor(pattern, ty)) {
+            param.decorators.push(self.b.name(pattern, "<extractor>"));
+            (param.name, param.ty) = (self.new_variable(self.b.text(inner)), self.type_of(ty));
+            return Some(param);
+        }
         if let Some(wrapper) = written.and_then(|ty| self.wrapper_in(ty)) {
             let path = self.segments(wrapper);
             param.decorators.push(self.path(wrapper, &path));
@@ -130,6 +135,26 @@ impl Lowering<'_, '_> {
             body.push(Stmt::Eval(test));
         }
         Some(param)
+    }
+
+    /// The `order` and the `Order` of `ValidJson(order): ValidJson<Order>`, where a project has
+    /// wrapped its framework's extractor.
+    fn own_extractor<'t>(
+        &mut self,
+        pattern: Node<'t>,
+        ty: Node<'t>,
+    ) -> Option<(Node<'t>, Node<'t>)> {
+        let [name, inner] = self.b.children(pattern)[..] else {
+            return None;
+        };
+        let name = self.b.text(name);
+        let is_extractor = self.b.kind(pattern) == "tuple_struct_pattern"
+            && self.b.kind(inner) == "identifier"
+            && ends_with_word(name, "json form query path")
+            && self.wrapper_in(ty).is_none();
+        is_extractor
+            .then_some(inner)
+            .zip(self.type_arguments(ty).pop())
     }
 
     /// `#[get("/users", data = "<form>")]` is a call.

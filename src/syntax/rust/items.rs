@@ -7,8 +7,11 @@ use super::statements::Use;
 use crate::syntax::expressions::Expressions;
 use crate::syntax::ir::{
     Arg, ArgKind, Block, Class, Expr, ExprId, Field, Function, FunctionKind, Param, ParamKind,
-    Span, Stmt, Symbol,
+    Span, Stmt, Symbol, VALIDATED,
 };
+
+/// A conversion that has one of these admits only some characters.
+const CHARACTER_TESTS: [&str; 3] = ["is_match(", "is_ascii_alphanumeric", "is_alphanumeric"];
 
 impl<'s> Lowering<'_, 's> {
     /// The children with their attributes, less those that only tests compile.
@@ -21,10 +24,9 @@ impl<'s> Lowering<'_, 's> {
             }
             let attributes = std::mem::take(&mut attributes);
             let is_for_tests = |&attribute: &Node<'_>| {
-                matches!(
-                    self.b.text(attribute),
-                    "#[cfg(test)]" | "#[test]" | "#[tokio::test]"
-                )
+                let code = self.b.text(attribute);
+                matches!(code, "#[cfg(test)]" | "#[test]" | "#[tokio::test]")
+                    || code.starts_with("#[cfg(all(test,")
             };
             if !attributes.iter().any(is_for_tests) {
                 items.push((node, attributes));
@@ -60,6 +62,10 @@ impl<'s> Lowering<'_, 's> {
             }
             "macro_definition" => self.macro_definition(node),
             "struct_item" | "union_item" | "enum_item" | "trait_item" | "type_item" => {
+                let mut written = attributes.iter().map(|&attribute| self.b.text(attribute));
+                if written.any(|code| code.starts_with("#[serde(") && code.contains("try_from")) {
+                    self.converted.insert(self.b.symbol_in(node, "name"));
+                }
                 self.with_generics(node, |this| this.type_item(node))
             }
             "impl_item" => self.with_generics(node, |this| this.impl_item(node)),
@@ -162,6 +168,16 @@ impl<'s> Lowering<'_, 's> {
                 let text = self.b.add(node, Expr::Opaque([this].into()));
                 self.generate(node, owner, "to_string", text);
             }
+            let code = self.b.text(body);
+            match path.last() {
+                Some(&"Deserialize") => drop(self.converted.insert(owner)),
+                Some(&"TryFrom" | &"FromStr")
+                    if CHARACTER_TESTS.iter().any(|test| code.contains(test)) =>
+                {
+                    self.checked.insert(owner);
+                }
+                _ => {}
+            }
             let base = self.path(implemented.unwrap_or(node), &path);
             self.implemented.push((owner, base.into()));
         }
@@ -254,7 +270,12 @@ impl<'s> Lowering<'_, 's> {
                 types[position].bases.push(base);
             }
         }
-        for class in types {
+        for mut class in types {
+            if self.converted.contains(&class.name) && self.checked.contains(&class.name) {
+                class
+                    .decorators
+                    .push(self.b.name(Span::empty(class.span.start), VALIDATED));
+            }
             let class = self.b.add_class(class);
             self.b.module.top_classes.push(class);
         }

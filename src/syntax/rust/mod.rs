@@ -89,6 +89,9 @@ struct Lowering<'b, 's> {
     methods: Vec<(Symbol, FuncId)>,
     implemented: Vec<(Symbol, TypeRef)>,
     types: Vec<crate::syntax::ir::Class>,
+    /// The types that are deserialized by a conversion, and those with one that tests the characters.
+    converted: FxHashSet<Symbol>,
+    checked: FxHashSet<Symbol>,
     /// The file's own code: its constants and statics.
     body: Block,
     tokens: tokens::Reader,
@@ -109,6 +112,8 @@ fn lower(b: &mut Builder<'_>, root: Node<'_>) {
         methods: Vec::new(),
         implemented: Vec::new(),
         types: Vec::new(),
+        converted: FxHashSet::default(),
+        checked: FxHashSet::default(),
         body: Block::new(),
         tokens: tokens::Reader::default(),
     };

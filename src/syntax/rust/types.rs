@@ -11,7 +11,7 @@ const TRANSPARENT: &str = "Option Result Box Rc Arc Cow Pin Cell RefCell Mutex R
     LazyLock Lazy AsRef Into Borrow MutexGuard";
 /// So do these, by which a handler says where a parameter comes from.
 const WRAPPERS: &str = "Path Query Form Json State Extension Data ReqData TypedHeader MultipartForm \
-    QueryParam PathParam JsonBody FormBody";
+    QueryParam PathParam JsonBody FormBody Parameters";
 const LISTS: &str = "Vec VecDeque HashSet BTreeSet IndexSet Iterator IntoIterator";
 const MAPS: &str = "HashMap BTreeMap IndexMap";
 

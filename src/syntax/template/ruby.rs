@@ -6,8 +6,11 @@ use super::Escaping;
 use super::hosted::{OUTPUT, resolve_placeholders};
 use super::scanner::{Kind, Tag};
 use crate::syntax::excerpt::Excerpt;
-use crate::syntax::ir::{Module, Span};
+use crate::syntax::ir::{Expr, Module, Span};
 use crate::syntax::{Builder, Unparsed, ruby};
+
+/// Starts the placeholder for `<attribute>.NAME`, which no grammar would parse.
+const ATTRIBUTE: &str = "__vetdiff_attribute_";
 
 pub(super) fn lower(
     text: &str,
@@ -20,6 +23,12 @@ pub(super) fn lower(
         let how = match tag.kind {
             Kind::RawCode(how) => Some(how),
             Kind::Print if escaping == Escaping::Off => Some("<%= %>"),
+            Kind::Print if let Some(attribute) = risky_attribute(text, tag) => {
+                excerpt.write(&format!("{ATTRIBUTE}{attribute}(("), tag.span.start);
+                excerpt.copy(text, tag.code);
+                excerpt.write("\n))\n", tag.span.end);
+                continue;
+            }
             Kind::Print | Kind::Code => None,
             // Haml's attributes are a list of hashes.
             Kind::Bind => {
@@ -57,7 +66,38 @@ pub(super) fn lower(
         let next = outputs.partition_point(|&(start, _)| start <= offset);
         next.checked_sub(1).map_or("", |last| outputs[last].1)
     });
+    let attributes = builder.module.exprs().filter_map(|(id, expr)| match expr {
+        Expr::Name(name) => Some((id, name.as_str().strip_prefix(ATTRIBUTE)?)),
+        _ => None,
+    });
+    for (id, name) in attributes.collect::<Vec<_>>() {
+        let owner = builder.name(builder.module.span(id), "<attribute>");
+        builder.module[id] = Expr::Field(owner, name.into());
+    }
     Ok(builder.module)
+}
+
+/// Where escaping for HTML does not help: `href` at a link's start, and `handler` in `onclick="…"`.
+fn risky_attribute(text: &str, tag: &Tag) -> Option<&'static str> {
+    const MAX_BYTES_BEFORE: usize = 200;
+    let (start, code) = (tag.span.start as usize, &text[tag.code.range()]);
+    if !text[start..].starts_with("<%")
+        || code.contains(" do")
+        || code.trim_end().ends_with(['{', '|'])
+    {
+        return None;
+    }
+    let before = &text[text.floor_char_boundary(start.saturating_sub(MAX_BYTES_BEFORE))..start];
+    let (attribute, value) = before.rsplit_once('"')?;
+    match attribute
+        .strip_suffix('=')?
+        .rsplit(char::is_whitespace)
+        .next()?
+    {
+        "href" if value.is_empty() => Some("href"),
+        name if name.starts_with("on") && !value.contains("<%") => Some("handler"),
+        _ => None,
+    }
 }
 
 /// Haml joins the lines that end in ` |`.

@@ -220,3 +220,10 @@ fn explain_lists_the_checks_before_a_line() {
     run.expect_text("a check of identity: `requireAuth` at app.js:2")
         .expect_text("narrowed by `req.user.id`");
 }
+
+#[test]
+fn mapping_a_list_of_paths_in_rust_adds_no_route() {
+    let code = "fn consoles() {\n    [\"/dev/tty\", \"/dev/console\"].map(Path::new);\n}\n";
+    let report = review_change(&[("README", "")], &[("src/main.rs", code)]).json();
+    assert!(report["routes"].as_array().is_none_or(Vec::is_empty));
+}

@@ -97,3 +97,16 @@ fn files_as_visual_studio_saves_them_give_the_same_findings() {
     }
     assert_as_marked(&files);
 }
+
+#[test]
+fn an_alias_for_a_native_integer_is_read_in_every_branch() {
+    let aliases = "using System;\n#if WIDE\nusing nint = System.Int64;\n#else\nusing nint = System.IntPtr;\n#endif\n";
+    let members = "public void Run(string a, DateTime day) => Process.Start($\"{day::yyyy} {a}\");";
+    let code = format!("{aliases}namespace Shop;\n{}", controller(members));
+    let review = review_files(&[("ToolsController.cs", &code)]);
+    assert_eq!(
+        review.findings(),
+        ["ToolsController.cs:10 command-injection"]
+    );
+    assert_eq!(review.json()["status"], "complete");
+}

@@ -57,6 +57,18 @@ fn code_that_the_grammar_misreads_keeps_its_flows() {
         controller(&format!(
             "val b = a.trim()\n    (1..2).forEach {{ }}; {run}(b)"
         )),
+        controller(&format!(
+            "val b = call.tags ?: emptyList<String>()\n{run}(a)"
+        )),
+        controller(&format!(
+            "if (call.isOpen) {{\n  call.close()\n  }}\n  (a as? String)?.let {{ b -> {run}(b) }}"
+        )),
+        controller(&format!(
+            "val b = call.tags ?: return\n  (b as? Tags)?.last = {run}(a)"
+        )),
+        controller(&format!(
+            "  @Suppress(\"UNCHECKED_CAST\")\n  (call as Runner<Any>).use({run}(a))"
+        )),
         controller(&format!("val b = 1\nget {{ {run}(a) }}")),
         controller(&format!("if (call.isOpen) set({run}(a), 1)")),
         controller(&format!(

@@ -11,6 +11,7 @@ mod kotlin;
 mod limits;
 mod lowering;
 mod questions;
+mod restricted;
 mod roles;
 mod second_order;
 mod summaries;

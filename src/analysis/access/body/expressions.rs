@@ -10,6 +10,7 @@ use crate::analysis::access::check::{Barrier, Check};
 use crate::analysis::access::code::{self, Link};
 use crate::analysis::access::resolve::Function;
 use crate::analysis::access::{guards, promises};
+use crate::analysis::index::Site;
 use crate::analysis::specs::Guess;
 use crate::syntax::ir::{Expr, ExprId, Literal, Operator, Part, Symbol};
 use crate::words::has_word;
@@ -284,7 +285,10 @@ impl<'a> Walk<'_, 'a> {
         let is_demand = call.is_statement
             || body.is_none()
                 && has_word(name, "require* ensure must assert authorize authenticate");
-        if call.is_statement && only_answers {
+        if call.is_statement
+            && only_answers
+            && !callee.is_some_and(|callee| passes_refusal_on(callee, call.site))
+        {
             self.body.mistakes.push(Mistake {
                 kind: MistakeKind::Ignored,
                 check: first,
@@ -299,4 +303,21 @@ impl<'a> Walk<'_, 'a> {
             result.checks = checks;
         }
     }
+}
+
+/// Rust's `is_admin(user)?`, where the function has no answer but its error.
+fn passes_refusal_on((unit, id): Function<'_>, call: Site<'_>) -> bool {
+    let signature = unit
+        .code(unit.module[id].span)
+        .split('{')
+        .next()
+        .unwrap_or_default();
+    let after = call
+        .unit
+        .text
+        .as_str()
+        .get(call.span.end as usize..)
+        .unwrap_or_default();
+    let statement = after.split(';').next().unwrap_or_default();
+    signature.contains("Result<()") && statement.trim_end().ends_with('?')
 }

@@ -36,7 +36,9 @@ impl<'a> Registration<'a> {
             .is_some_and(|path| unit.library.access.registers(&path));
         let method = method_named(&link.name);
         let takes_any_method = is_among(&link.name, "route") || Guess::AnyMethod.fits(&link.name);
-        if method.is_none() && !is_by_row && !takes_any_method {
+        // Rust's `paths.map(f)` is lowered to a call that starts with its receiver, as a route does.
+        let is_combinator = matches!(module[link.call], Expr::Call { callee, .. } if module.span(callee).is_empty());
+        if method.is_none() && !is_by_row && (!takes_any_method || is_combinator) {
             return None;
         }
         let path = path_of(unit, link);

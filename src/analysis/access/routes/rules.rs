@@ -192,6 +192,25 @@ fn of_call(unit: &Unit, call: ExprId) -> Vec<PathRule> {
             Form::Ordered,
         )];
     }
+    // Spring's Kotlin DSL: `authorize("/admin/**", hasRole("ADMIN"))`.
+    if let [.., path, check] = link.args
+        && &*link.name == "authorize"
+        && receiver.is_none()
+        && let Some(pattern) = match unit.code_of(path.value) {
+            "anyRequest" | "anyExchange" => Some(EVERYWHERE),
+            _ => code::text(module, path.value).filter(|pattern| pattern.starts_with('/')),
+        }
+        && has_word(
+            &code::name(module, check.value),
+            "permit deny authenticated has",
+        )
+    {
+        let method = link.args.first().filter(|_| link.args.len() > 2);
+        return vec![PathRule {
+            method: method.and_then(|arg| methods_in(unit.code_of(arg.value))),
+            ..PathRule::new(module.span(path.value), pattern, check.value, Form::Ordered)
+        }];
+    }
     let Some((matcher, _)) = receiver.and_then(|receiver| code::link(module, receiver)) else {
         return Vec::new();
     };

@@ -7,4 +7,5 @@ pub const FILES: &[(&str, &str)] = embed!["kotlin":
     "ktor",
     "http4k",
     "frameworks",
+    "android",
 ];

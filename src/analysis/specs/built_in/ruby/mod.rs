@@ -2,5 +2,5 @@
 
 pub const FILES: &[(&str, &str)] = embed!["ruby":
     "core", "collections", "text", "system", "clients", "parsers", "crypto", "rack", "rails", "views",
-    "active-record", "databases", "sinatra",
+    "active-record", "databases", "sinatra", "messages",
 ];

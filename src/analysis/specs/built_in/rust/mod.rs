@@ -2,4 +2,5 @@
 
 pub const FILES: &[(&str, &str)] = embed!["rust":
     "core", "text", "system", "databases", "clients", "crypto", "http", "axum", "actix", "rocket", "views",
+    "messages",
 ];
