@@ -15,6 +15,7 @@ mod policy;
 mod prepare;
 mod present;
 mod shard;
+mod spec_floor;
 
 use anyhow::Result;
 pub use coverage::Kind;

@@ -29,6 +29,33 @@ pub fn first_few(items: impl ExactSizeIterator<Item = impl ToString>, limit: usi
     }
 }
 
+/// A TOML parser's complaint about a value's type, in TOML's words instead of Rust's.
+pub fn in_toml_terms(message: &str) -> String {
+    let Some((found, expected)) = message.rsplit_once(", expected ") else {
+        return message.to_owned();
+    };
+    let expected = match expected.trim() {
+        "a sequence" if found.ends_with(" map") => {
+            "a list; for a list of tables, double the heading's brackets"
+        }
+        "a sequence" => "a list in square brackets",
+        "a string" => "a string in quotes",
+        "a boolean" => "true or false",
+        "a nonzero u64" => "a whole number above zero",
+        "u32" | "u64" | "i64" => "a whole number",
+        name if name == "a map" || name.starts_with("struct ") => {
+            "a table, under a heading of its own"
+        }
+        _ => return message.to_owned(),
+    };
+    let found = match found {
+        "invalid type: map" => "invalid type: table",
+        "invalid type: sequence" => "invalid type: list",
+        found => found,
+    };
+    format!("{found}, expected {expected}")
+}
+
 /// What follows the last `/`.
 pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)

@@ -29,6 +29,15 @@ pub(super) fn parse(text: &str, source: &str) -> Result<Url> {
     }
 }
 
+/// A git remote's address, also in the form `git@host:owner/name.git`. None for a local path.
+pub fn clone_url(text: &str) -> Option<Url> {
+    if text.contains("://") {
+        return Url::parse(text).ok();
+    }
+    let (host, path) = text.split_once(':')?;
+    Url::parse(&format!("ssh://{host}/{path}")).ok()
+}
+
 /// The scheme, host and port.
 pub(super) fn origin(url: &Url) -> String {
     url.origin().ascii_serialization()

@@ -18,6 +18,7 @@ use toml::Spanned;
 use super::{Api, ScopeKind, ToolMode, env, floor};
 use crate::change::{EntryKind, Globs, POLICY_FILE, Snapshot, Text};
 use crate::report::{Confidence, FailOn, OnIncomplete, Severity};
+use crate::words::in_toml_terms;
 
 const FORMAT_VERSION: i64 = 1;
 
@@ -123,6 +124,9 @@ pub struct HookSettings {
 pub struct RulePolicy {
     #[serde(deserialize_with = "choice")]
     pub severity: Option<Severity>,
+    /// Under a shared policy: `severity` applies only to the findings that are rated lower.
+    #[serde(skip)]
+    pub(super) only_raises: bool,
     pub enabled: Option<bool>,
     pub exclude: Vec<Spanned<String>>,
 }
@@ -277,7 +281,7 @@ impl SettingsFile {
 fn reworded(message: &str, misplaced: &Misplaced<'_>) -> String {
     let parts = message.split_once(", expected one of");
     let Some((key, fields)) = parts.filter(|_| message.starts_with("unknown field")) else {
-        return message.to_owned();
+        return in_toml_terms(message);
     };
     let is_allowed = |key: &&str| misplaced.iter().all(|(keys, _)| !keys.contains(key));
     let fields = fields.split('`').skip(1).step_by(2);

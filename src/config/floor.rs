@@ -12,7 +12,7 @@ use super::{HOOK_DEADLINE, SettingsFile};
 use crate::report::{Confidence, FailOn, OnIncomplete, Severity};
 
 /// What `may_loosen` can name, beside single rules.
-pub(super) const SETTINGS: [&str; 12] = [
+pub(super) const SETTINGS: [&str; 13] = [
     "fail_on",
     "on_incomplete",
     "min_confidence",
@@ -23,6 +23,7 @@ pub(super) const SETTINGS: [&str; 12] = [
     "accept_shallow",
     "hook",
     "rules",
+    "specs",
     "change_may_dismiss",
     "author_may_dismiss",
 ];
@@ -33,6 +34,18 @@ pub(super) fn can_be_loosened(name: &str) -> bool {
     SETTINGS.contains(&name) || name.starts_with("rules.")
 }
 
+/// Whether `shared` lets a repository decide this setting, or the table that holds it.
+pub fn may_loosen(shared: &SettingsFile, setting: &str) -> bool {
+    let covers = |name: &str| {
+        let rest = setting.strip_prefix(name);
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    };
+    match &shared.may_loosen {
+        Some(names) => names.iter().any(|name| covers(name.get_ref())),
+        None => USUALLY_LOOSENED.into_iter().any(covers),
+    }
+}
+
 /// Takes out of `own` whatever is looser than `shared`, and returns the names of those settings.
 /// `usual_severity` gives a rule's own.
 pub fn apply_floor(
@@ -40,12 +53,8 @@ pub fn apply_floor(
     shared: &SettingsFile,
     usual_severity: impl Fn(&str) -> Option<Severity>,
 ) -> Vec<String> {
-    let permitted = match &shared.may_loosen {
-        Some(names) => names.iter().map(|name| name.get_ref().as_str()).collect(),
-        None => USUALLY_LOOSENED.to_vec(),
-    };
     let mut floor = Floor {
-        permitted,
+        shared,
         ignored: Vec::new(),
     };
     let strictness = |fail_on: FailOn| match fail_on {
@@ -104,21 +113,13 @@ pub fn apply_floor(
 }
 
 struct Floor<'a> {
-    permitted: Vec<&'a str>,
+    shared: &'a SettingsFile,
     ignored: Vec<String>,
 }
 
 impl Floor<'_> {
-    fn permits(&self, name: &str) -> bool {
-        let covers = |table: &&str| {
-            name.strip_prefix(table)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        };
-        self.permitted.iter().any(covers)
-    }
-
     fn refuse<T: Copy>(&mut self, name: &str, own: &mut Option<T>, is_looser: impl Fn(T) -> bool) {
-        if !self.permits(name) && own.take_if(|own| is_looser(*own)).is_some() {
+        if !may_loosen(self.shared, name) && own.take_if(|own| is_looser(*own)).is_some() {
             self.ignored.push(format!("`{name}`"));
         }
     }
@@ -133,6 +134,8 @@ impl Floor<'_> {
         let name = |key| format!("rules.{id}.{key}");
         let least = shared.severity.or(usual).unwrap_or(Severity::High);
         self.refuse(&name("severity"), &mut own.severity, |own| own < least);
+        // One finding may be rated above its rule, and even the rule's own severity would lower it.
+        own.only_raises = shared.severity.is_none() && !may_loosen(self.shared, &name("severity"));
         let is_on = shared.enabled != Some(false);
         self.refuse(&name("enabled"), &mut own.enabled, |own| is_on && !own);
         self.refuse_globs(&name("exclude"), &mut own.exclude, &shared.exclude);
@@ -144,7 +147,7 @@ impl Floor<'_> {
         own: &mut Vec<Spanned<String>>,
         shared: &[Spanned<String>],
     ) {
-        if self.permits(name) {
+        if may_loosen(self.shared, name) {
             return;
         }
         // An exception with `!` takes nothing out of the review.

@@ -17,10 +17,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-pub use address::has_domain;
+pub use address::{clone_url, has_domain};
 pub use file::{Dismissal, SettingsFile, today};
 pub use flags::{Api, Flags, PolicySide, ScopeKind, ToolMode};
-pub use floor::apply_floor;
+pub use floor::{apply_floor, may_loosen};
 pub use layers::Provenance;
 use layers::{FLAG, Layers, SHARED_POLICY, USER_FILE};
 pub use model::ModelSettings;
@@ -97,90 +97,124 @@ impl Settings {
             warnings.push("with --no-analysis and no model, only the secrets check ran".to_owned());
         }
 
-        macro_rules! layered {
-            ($flag:expr, $($key:ident).+) => {
-                [(FLAG, $flag), (POLICY_FILE, policy.$($key).+), (SHARED_POLICY, shared.$($key).+), (USER_FILE, user.$($key).+)]
-            };
-        }
-        let deadline_flag = flags.deadline.and_then(NonZeroU64::new);
-        let (on_incomplete, usual_outcome, deadline, usual_deadline) = match caller {
-            Caller::Command => (
-                layered!(flags.on_incomplete, on_incomplete),
-                OnIncomplete::Fail,
-                layered!(deadline_flag, deadline),
-                DEADLINE,
-            ),
-            Caller::Hook => (
-                layered!(flags.on_incomplete, hook.on_incomplete),
-                OnIncomplete::Warn,
-                layered!(deadline_flag, hook.deadline),
-                HOOK_DEADLINE,
-            ),
+        let files = Files {
+            policy,
+            shared,
+            user,
         };
-        let deadline = deadline.map(|(source, value)| (source, value.map(NonZeroU64::get)));
-        let advisory = layered!(flags.advisory_model.then_some(true), advisory_model);
-        let required = layered!(flags.require_model.then_some(true), require_model);
-        // The user's scope is a ceiling: a repository can narrow it and not widen it.
-        let mut scope = layered!(flags.scope, scope);
-        for (_, wanted) in &mut scope[1..] {
-            wanted.take_if(|wanted| user.scope.is_some_and(|ceiling| *wanted > ceiling));
-        }
-        // The last glob wins, so a repository's `!` cannot undo the others' globs.
-        let files = [
-            (POLICY_FILE, policy),
-            (SHARED_POLICY, shared),
-            (USER_FILE, user),
-        ];
-        let excluded = files.map(|(source, file)| (source, file.exclude.as_slice()));
-        let accepted = files.map(|(source, file)| (source, file.accept_shallow.as_slice()));
-        let notes: Vec<&str> = [&shared.notes, &policy.notes]
-            .into_iter()
-            .flatten()
-            .map(String::as_str)
-            .collect();
+        let excluded = files.each(|file| file.exclude.as_slice());
+        let accepted = files.each(|file| file.accept_shallow.as_slice());
+        let confidence = files.under(flags.min_confidence, |file| file.min_confidence);
+        let by_change = files.each(|file| file.change_may_dismiss);
+        let by_author = files.each(|file| file.author_may_dismiss);
+        let required = files.under(flags.require_model.then_some(true), |file| {
+            file.require_model
+        });
 
         Ok(Self {
-            gate: Gate {
-                fail_on: layers.pick("fail_on", layered!(flags.fail_on, fail_on), FailOn::High),
-                on_incomplete: layers.pick("on_incomplete", on_incomplete, usual_outcome),
-                advisory_model: layers.pick("advisory_model", advisory, false),
-            },
-            scope: layers.pick("scope", scope, ScopeKind::Changed),
+            gate: files.gate(flags, caller, &mut layers),
+            scope: files.scope(flags, &mut layers),
             include: flags.include.clone(),
             import_sarif: flags.import_sarif.clone(),
+            // The last glob wins, so a repository's `!` cannot undo the others' globs.
             accept_shallow: layers.join("accept_shallow", accepted, &flags.accept_shallow),
             exclude: layers.join("exclude", excluded, &flags.exclude),
-            rules: RuleSettings::resolve(&files, &mut layers)?,
+            rules: RuleSettings::resolve(&files.each(|file| file), &mut layers)?,
             list_preexisting: flags.preexisting,
-            min_confidence: layers.pick(
-                "min_confidence",
-                layered!(flags.min_confidence, min_confidence),
-                Confidence::Medium,
-            ),
-            notes: (!notes.is_empty())
-                .then(|| notes.join("\n"))
-                .or_else(|| user.notes.clone()),
-            change_may_dismiss: layers.pick(
-                "change_may_dismiss",
-                layered!(None, change_may_dismiss),
-                true,
-            ),
-            author_may_dismiss: layers.pick(
-                "author_may_dismiss",
-                layered!(None, author_may_dismiss),
-                true,
-            ),
+            min_confidence: layers.pick("min_confidence", confidence, Confidence::Medium),
+            notes: files.notes(),
+            change_may_dismiss: layers.pick("change_may_dismiss", by_change, true),
+            author_may_dismiss: layers.pick("author_may_dismiss", by_author, true),
             use_analysis: !flags.no_analysis,
             use_verifier: !flags.no_verifier,
             use_memory: !flags.no_memory,
             memory_dir: flags.memory_dir.clone(),
             require_model: layers.pick("require_model", required, false) && !flags.no_model,
             model,
-            deadline: seconds(layers.pick("deadline", deadline, usual_deadline)),
+            deadline: files.deadline(flags, caller, &mut layers),
             transcript: flags.transcript.clone(),
             provenance: layers.provenance,
             warnings,
         })
+    }
+}
+
+/// The three files that settings come from.
+struct Files<'a> {
+    policy: &'a SettingsFile,
+    shared: &'a SettingsFile,
+    user: &'a SettingsFile,
+}
+
+impl<'a> Files<'a> {
+    /// One setting as each file has it, in order of precedence, with the file's name.
+    fn each<T>(&self, setting: impl Fn(&'a SettingsFile) -> T) -> [(&'static str, T); 3] {
+        [
+            (POLICY_FILE, setting(self.policy)),
+            (SHARED_POLICY, setting(self.shared)),
+            (USER_FILE, setting(self.user)),
+        ]
+    }
+
+    /// The same, after its flag.
+    fn under<T>(
+        &self,
+        flag: Option<T>,
+        setting: impl Fn(&'a SettingsFile) -> Option<T>,
+    ) -> [(&'static str, Option<T>); 4] {
+        let [policy, shared, user] = self.each(setting);
+        [(FLAG, flag), policy, shared, user]
+    }
+
+    fn gate(&self, flags: &Flags, caller: Caller, layers: &mut Layers) -> Gate {
+        let fail_on = self.under(flags.fail_on, |file| file.fail_on);
+        let on_incomplete = self.under(flags.on_incomplete, |file| match caller {
+            Caller::Command => file.on_incomplete,
+            Caller::Hook => file.hook.on_incomplete,
+        });
+        let usual = match caller {
+            Caller::Command => OnIncomplete::Fail,
+            Caller::Hook => OnIncomplete::Warn,
+        };
+        let advisory = self.under(flags.advisory_model.then_some(true), |file| {
+            file.advisory_model
+        });
+        Gate {
+            fail_on: layers.pick("fail_on", fail_on, FailOn::High),
+            on_incomplete: layers.pick("on_incomplete", on_incomplete, usual),
+            advisory_model: layers.pick("advisory_model", advisory, false),
+        }
+    }
+
+    fn deadline(&self, flags: &Flags, caller: Caller, layers: &mut Layers) -> Duration {
+        let given = self.under(flags.deadline, |file| match caller {
+            Caller::Command => file.deadline.map(NonZeroU64::get),
+            Caller::Hook => file.hook.deadline.map(NonZeroU64::get),
+        });
+        let usual = match caller {
+            Caller::Command => DEADLINE,
+            Caller::Hook => HOOK_DEADLINE,
+        };
+        seconds(layers.pick("deadline", given, usual))
+    }
+
+    /// The user's scope is a ceiling: a repository can narrow it and not widen it.
+    fn scope(&self, flags: &Flags, layers: &mut Layers) -> ScopeKind {
+        let is_allowed = |scope: &ScopeKind| self.user.scope.is_none_or(|most| *scope <= most);
+        let given = self.under(flags.scope, |file| file.scope.filter(is_allowed));
+        layers.pick("scope", given, ScopeKind::Changed)
+    }
+
+    /// The organisation's and the repository's together, or else the user's.
+    fn notes(&self) -> Option<String> {
+        match (&self.shared.notes, &self.policy.notes) {
+            (Some(shared), Some(own)) => Some(format!("{shared}\n{own}")),
+            (shared, own) => shared
+                .as_ref()
+                .or(own.as_ref())
+                .or(self.user.notes.as_ref())
+                .cloned(),
+        }
     }
 }
 

@@ -20,6 +20,8 @@ pub struct ModelSettings {
     /// May hold a password or a query with a key. Print `shown_url()` instead.
     pub base_url: Url,
     pub api_key: Option<SecretString>,
+    /// The variable or the file that `api_key` is from.
+    pub api_key_source: Option<&'static str>,
     /// Why no key is sent, when one is set for another address.
     pub withheld_key: Option<String>,
     pub api: Api,
@@ -173,6 +175,7 @@ impl ModelSettings {
                 .unwrap_or_else(|| name.clone()),
             name,
             base_url,
+            api_key_source: key.as_ref().map(|(source, _)| *source),
             api_key: key.map(|(_, key)| key),
             withheld_key: withheld,
             headers,

@@ -15,6 +15,7 @@ pub struct RuleSettings(BTreeMap<String, OneRule>);
 #[derive(Clone)]
 struct OneRule {
     severity: Option<Severity>,
+    only_raises: bool,
     enabled: bool,
     patterns: Vec<String>,
     excluded: Globs,
@@ -43,11 +44,16 @@ impl RuleSettings {
                     source,
                 );
             }
+            let mut with_severity = given.clone().filter(|(_, rule)| rule.severity.is_some());
+            let only_raises = with_severity
+                .next()
+                .is_some_and(|(_, rule)| rule.only_raises);
             let enabled = given.clone().map(|(source, rule)| (source, rule.enabled));
             let excluded = given.map(|(source, rule)| (source, rule.exclude.as_slice()));
             let patterns = layers.join(&format!("rules.{id}.exclude"), excluded, &[]);
             let rule = OneRule {
                 severity: severity.map(|(_, severity)| severity),
+                only_raises,
                 enabled: layers
                     .pick_optional(&format!("rules.{id}.enabled"), enabled)
                     .unwrap_or(true),
@@ -69,8 +75,11 @@ impl RuleSettings {
     }
 
     pub fn severity_of(&self, finding: &Finding) -> Severity {
-        let set = self.0.get(&finding.rule).and_then(|rule| rule.severity);
-        set.unwrap_or(finding.severity)
+        let Some(rule) = self.0.get(&finding.rule) else {
+            return finding.severity;
+        };
+        let applies = |severity: &Severity| !rule.only_raises || *severity > finding.severity;
+        rule.severity.filter(applies).unwrap_or(finding.severity)
     }
 
     /// "critical, off in legacy/". None for a rule that is left as it is.

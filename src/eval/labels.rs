@@ -4,6 +4,7 @@ use anyhow::{Result, anyhow};
 use serde::Deserialize;
 
 use crate::change::Text;
+use crate::words::in_toml_terms;
 
 const FORMAT_VERSION: i64 = 1;
 
@@ -61,7 +62,7 @@ impl Labels {
     pub fn parse(file: &str, text: &Text) -> Result<Self> {
         let located = |error: toml::de::Error| {
             let number = text.line_at(error.span().map_or(0, |span| span.start));
-            let message = error.message().trim();
+            let message = in_toml_terms(error.message().trim());
             match text.line(number).split_once('=') {
                 Some((key, _)) if !message.contains(" field `") => {
                     anyhow!("{file}:{number}: `{}`: {message}", key.trim())

@@ -7,7 +7,6 @@ use jiff::civil::Date;
 use super::ignore_comments::{Age, IgnoreComments};
 use super::policy::{dismissals_in, holds};
 use super::{Review, identify};
-use crate::analysis;
 use crate::change::{Change, Filter, Snapshot};
 use crate::config::Dismissal;
 use crate::digest::digest;
@@ -77,7 +76,7 @@ impl Review {
                 Some("it gives no reason")
             } else {
                 let is_barred = added_by_change && !self.settings.change_may_dismiss;
-                is_barred.then_some("this change may not dismiss its own findings")
+                is_barred.then_some("this change may not dismiss its own findings; merge an entry in .vetdiff.toml first")
             };
             Candidate {
                 reason: reason.to_owned(),
@@ -165,7 +164,7 @@ impl Review {
         let Ok(base) = Change::between(&Snapshot::empty(), &self.change.base, &filter) else {
             return HashSet::new();
         };
-        let mut findings = analysis::analyse(&base, &self.analysis_options()).findings;
+        let mut findings = self.analyse(&base, &self.analysis_options()).findings;
         identify::assign_ids(&base, &mut findings);
         findings.into_iter().map(|finding| finding.id).collect()
     }

@@ -69,7 +69,7 @@ impl Review {
     pub(super) fn check_locally_for(&self, for_model: bool, progress: &Observer) -> Local {
         let (change, settings) = (&self.change, &self.settings);
         let outcome = match settings.use_analysis || settings.scope == ScopeKind::Related {
-            true => analysis::analyse(
+            true => self.analyse(
                 change,
                 &Options {
                     for_model,

@@ -28,6 +28,7 @@ pub use own_rules::custom_rules;
 pub use rows::*;
 
 use crate::syntax::LANGUAGES;
+use crate::words::in_toml_terms;
 
 /// Reads a spec file. An error names the file and the line.
 pub fn read(name: &str, text: &str) -> Result<File> {
@@ -36,7 +37,7 @@ pub fn read(name: &str, text: &str) -> Result<File> {
         anyhow!(
             "{name}:{}: {}",
             line(error.span().map_or(0, |span| span.start)),
-            error.message()
+            in_toml_terms(error.message())
         )
     })?;
     let names = LANGUAGES.map(|language| language.name);

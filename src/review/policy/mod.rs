@@ -17,6 +17,7 @@ use crate::analysis;
 use crate::change::{Repo, Selection, Sides, Snapshot, WorkTree};
 use crate::config::{
     Caller, Dismissal, Flags, POLICY_FILE, PolicySide, Settings, SettingsFile, apply_floor,
+    may_loosen,
 };
 use crate::report::{CustomRule, Rule};
 
@@ -51,6 +52,11 @@ impl Policy {
 
     pub fn settings(&self, flags: &Flags, caller: Caller) -> Result<Settings> {
         Settings::resolve(flags, &self.file, &self.shared.file, caller)
+    }
+
+    /// Whether the repository may decide this setting for itself.
+    pub fn may_loosen(&self, setting: &str) -> bool {
+        self.shared.name.is_none() || may_loosen(&self.shared.file, setting)
     }
 
     pub fn for_review(repo: Option<&Repo>, sides: &Sides, flags: &Flags) -> Result<Self> {

@@ -183,3 +183,73 @@ fn a_repository_is_warned_only_of_its_own_rows_that_match_nothing() {
         "{warnings}"
     );
 }
+
+#[test]
+fn a_repositorys_spec_adds_findings_and_clears_none_of_the_shared_policys() {
+    let own_rule = "[[rule]]\nid = 'own'\ntitle = 'Retired'\nseverity = 'low'\n[[misuse]]\nat = 'acme.legacy.login'\nrule = 'own'";
+    let code =
+        "os.system('ping ' + acme.legacy.tidy(request.args['host']))\n    acme.legacy.login()";
+    for row in [
+        "[[sanitizer]]\nat = 'acme.legacy.tidy'\nclears = 'all'",
+        "[[propagator]]\nat = 'acme.legacy.tidy'",
+        "[[type]]\nat = 'flask.request.args[]'\nis = '<number>'",
+    ] {
+        let spec = format!("language = 'python'\n{own_rule}\n{row}");
+        let repo = TestRepo::with(&[
+            (".vetdiff.toml", "specs = ['own.toml']"),
+            ("own.toml", &spec),
+        ]);
+        repo.commit_files(&[("app.py", &view(code))]);
+        assert_eq!(repo.review(&COMMIT).findings(), ["app.py:10 own"], "{row}");
+
+        repo.write(SHARED[1], "");
+        let run = review(&repo);
+        assert_eq!(
+            run.expect_code(1).findings(),
+            ["app.py:9 command-injection", "app.py:10 own"]
+        );
+        assert!(warnings(&run).contains("(own.toml) cannot loosen the shared policy"));
+
+        repo.write(SHARED[1], "may_loosen = ['specs']");
+        assert_eq!(review(&repo).expect_code(0).findings(), ["app.py:10 own"]);
+    }
+}
+
+#[test]
+fn a_repositorys_severity_never_lowers_a_finding_that_is_rated_above_its_rule() {
+    let place = r#"{"physicalLocation": {"artifactLocation": {"uri": "web/app.py"}, "region": {"startLine": 1}}}"#;
+    let results = format!(
+        r#"{{"version": "2.1.0", "runs": [{{
+            "tool": {{"driver": {{"name": "lint", "rules": [{{"id": "r", "properties": {{"security-severity": "9.5"}}}}]}}}},
+            "results": [{{"ruleId": "r", "message": {{"text": "Bad"}}, "locations": [{place}]}}]
+        }}]}}"#
+    );
+    for (more, code) in [("", 1), ("may_loosen = ['rules']", 0)] {
+        let repo = under(
+            &format!("fail_on = 'critical'\n{more}"),
+            "rules.'lint/r'.severity = 'high'",
+        );
+        repo.write("../lint.sarif", &results);
+        repo.review(&[COMMIT, SHARED, ["--import-sarif", "../lint.sarif"]].concat())
+            .expect_code(code);
+    }
+    let raised = "rules.command-injection.severity = 'critical'";
+    review(&under("fail_on = 'critical'", raised)).expect_code(1);
+}
+
+#[test]
+fn a_value_of_the_wrong_type_is_explained_in_the_terms_of_toml() {
+    for (shared, text) in [
+        ("exclude = 'old/'", "expected a list in square brackets"),
+        ("[rules]\nxss = false", "expected a table"),
+        ("[dismissal]\nid = 'a'", "double the heading's brackets"),
+        ("specs = ['spec.toml']", "spec.toml:2: invalid type: table"),
+    ] {
+        let repo = under(shared, "");
+        repo.write(
+            "../company/spec.toml",
+            "language = 'python'\n[sink]\nat = 'a.b'",
+        );
+        review(&repo).expect_code(2).expect_text(text);
+    }
+}
