@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use jiff::civil::Date;
@@ -11,7 +12,7 @@ use crate::change::{Globs, Text, splice_lines};
 use crate::config::{POLICY_FILE, SettingsFile, today};
 use crate::memory::latest::Latest;
 use crate::output::summary::count;
-use crate::report::{Finding, Verdict};
+use crate::report::{Finding, Verdict, literal_glob};
 use crate::words::single_spaced;
 use crate::{output, secrets};
 
@@ -23,7 +24,7 @@ pub struct Args {
     /// Every finding of this rule in the latest review; later ones are still reported
     #[arg(long, value_name = "NAME")]
     rule: Vec<String>,
-    /// With --rule, only in the files and folders that match; may be repeated
+    /// With --rule, only in this file or folder from the root, or those that match; may be repeated
     #[arg(long, value_name = "GLOB", requires = "rule")]
     include: Vec<String>,
     /// Why it is not a flaw, or why the risk is accepted
@@ -101,20 +102,14 @@ pub fn run(args: Args) -> Result<Verdict> {
 impl Args {
     /// Each finding once. One id or rule that is wrong stops them all.
     fn choose(&self, latest: &Latest) -> Result<Vec<Finding>> {
-        let named = self.ids.iter().map(|id| latest.find(id).cloned());
+        let named = self.ids.iter().map(|id| latest.find(id));
         let mut chosen: Vec<Finding> = named.collect::<Result<_>>()?;
-        let included = Globs::new(&self.include).context("cannot use --include")?;
-        let is_included = |finding: &Finding| {
-            self.include.is_empty() || included.first_match(&finding.path).is_some()
-        };
+        let is_included = self.included_paths(latest)?;
         for rule in &self.rule {
-            let own = latest
-                .findings
-                .iter()
-                .filter(|finding| finding.rule.eq_ignore_ascii_case(rule.trim()));
-            let places = own.flat_map(Finding::at_each_location);
+            let is_its = |place: &Finding| place.rule.eq_ignore_ascii_case(rule.trim());
+            let places = latest.places().filter(is_its);
             let before = chosen.len();
-            chosen.extend(places.filter(is_included));
+            chosen.extend(places.filter(|place| is_included(&place.path)));
             let rules =
                 BTreeSet::from_iter(latest.findings.iter().map(|finding| finding.rule.as_str()));
             ensure!(
@@ -131,6 +126,28 @@ impl Args {
         let mut seen = BTreeSet::new();
         chosen.retain(|finding| seen.insert(finding.id.clone()));
         Ok(chosen)
+    }
+
+    /// A folder is taken as the report's counts name it: `old/` is not also `web/old/`, `[id]/` is no
+    /// pattern, and `./` holds the files at the root. Whatever names no finding's place is a glob.
+    fn included_paths(&self, latest: &Latest) -> Result<impl Fn(&str) -> bool> {
+        let as_glob = |typed: &String| {
+            let path = typed.trim_start_matches("./").trim_end_matches('/');
+            let is_there = |finding: Finding| Path::new(&finding.path).starts_with(path);
+            match latest.places().any(is_there) {
+                true => format!("/{}", literal_glob(path)),
+                false => typed.clone(),
+            }
+        };
+        let (root, others): (Vec<_>, Vec<_>) =
+            (self.include.iter()).partition(|typed| matches!(typed.as_str(), "./" | "."));
+        let globs = Vec::from_iter(others.into_iter().map(as_glob));
+        let globs = Globs::new(&globs).context("cannot use --include")?;
+        Ok(move |path: &str| {
+            self.include.is_empty()
+                || !root.is_empty() && !path.contains('/')
+                || globs.first_match(path).is_some()
+        })
     }
 }
 

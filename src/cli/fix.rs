@@ -1,6 +1,6 @@
 //! `vetdiff fix`
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::paths;
 use crate::change::{Text, splice_lines};
@@ -16,14 +16,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Verdict> {
     let latest = Latest::load()?;
-    let finding = latest.find(&args.id)?;
+    let finding = &latest.find(&args.id)?;
     let (id, path) = (&finding.id, &finding.path);
     let fix = finding.fix.as_ref();
     let fix = fix.with_context(|| format!("no fix is offered for {id}; edit {path} yourself"))?;
     let file = paths::on_disk(latest.root()?, path)?;
     let stored = std::fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?;
-    let is_read_only = std::fs::metadata(&file)?.permissions().readonly();
-    ensure!(!is_read_only, "{path} is read-only; make it writable first");
 
     let first = present_line(&stored, finding, fix).with_context(|| {
         format!("the flagged lines of {path} have changed since the review; run it again")

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::{paths, say};
 use crate::change::{Repo, Selection};
 use crate::config::{Caller, Flags, POLICY_FILE};
-use crate::init::{Ci, Inventory};
+use crate::init::{Ci, Inventory, Pipeline};
 use crate::report::Verdict;
 use crate::review::Policy;
 use crate::{hook, output};
@@ -58,27 +58,37 @@ pub fn run(args: Args) -> Result<Verdict> {
     say(&format!("{}\n", inventory.sentences.join("\n")))?;
 
     let mut steps = Vec::new();
-    let mut has_written = create(root, POLICY_FILE, &inventory.policy())?;
-    if let Some(line) = inventory.accept_shallow().filter(|_| !has_written) {
+    let may_accept = policy.may_loosen("accept_shallow");
+    let mut written = Vec::new();
+    if create(root, POLICY_FILE, &inventory.policy(may_accept))? {
+        written.push(POLICY_FILE.to_owned());
+    }
+    let has_accepted = may_accept && !written.is_empty();
+    if let Some(line) = inventory.accept_shallow().filter(|_| !has_accepted) {
+        let file = if may_accept {
+            POLICY_FILE
+        } else {
+            "the shared policy"
+        };
         steps.push(format!(
-            "Name a model, or let the unread code pass with this in {POLICY_FILE}: {line}"
+            "Name a model, or let the unread code pass with this in {file}: {line}"
         ));
     }
     let ci = args.ci.unwrap_or_else(|| Ci::of(&repo, &files));
-    if let Some(pipeline) = ci.pipeline(&files, args.uses.as_deref()) {
-        match &pipeline.text {
-            None => drop(say(&format!(
-                "{} runs vetdiff already, and is left as it is.",
-                pipeline.path
-            ))?),
-            Some(text) if create(root, &pipeline.path, text)? => {
-                steps.extend(pipeline.steps);
-                has_written = true;
-            }
-            Some(_) => {}
+    match ci.pipeline(&files, args.uses.as_deref()) {
+        Some(pipeline) => written.extend(add_pipeline(root, pipeline, &mut steps)?),
+        None => {
+            steps.push("In your CI, run `vetdiff review --base origin/TARGET_BRANCH`.".to_owned())
         }
     }
-    if has_written {
+    let is_ignored = |path: &&String| repo.git().is_path_ignored(path) == Ok(true);
+    steps.extend(
+        written
+            .iter()
+            .filter(is_ignored)
+            .map(|path| format!("Git ignores {path}, so add it with `git add --force {path}`.")),
+    );
+    if !written.is_empty() {
         steps.push("Commit the new files and merge them. A policy applies once it is on the default branch.".to_owned());
     }
 
@@ -93,6 +103,29 @@ pub fn run(args: Args) -> Result<Verdict> {
     }
     steps.push("To see what is there today, run `vetdiff review --all`.".to_owned());
     say(&format!("\nNext:\n- {}", steps.join("\n- ")))
+}
+
+/// Returns its path, if it was written.
+fn add_pipeline(
+    root: &Path,
+    pipeline: Pipeline,
+    steps: &mut Vec<String>,
+) -> Result<Option<String>> {
+    let path = pipeline.path;
+    let Some(text) = &pipeline.text else {
+        say(&format!(
+            "{path} runs vetdiff already, and is left as it is."
+        ))?;
+        return Ok(None);
+    };
+    let is_written = create(root, &path, text)?;
+    if let Some(placeholder) = pipeline.placeholder.filter(|_| is_written) {
+        steps.push(format!(
+            "In {path}, replace {placeholder} with where you take vetdiff from."
+        ));
+    }
+    steps.extend(pipeline.steps);
+    Ok(is_written.then_some(path))
 }
 
 /// False, with a word, when something of that name is there.

@@ -43,6 +43,10 @@ pub(super) fn on_disk(root: &Path, path: &str) -> Result<PathBuf> {
             file.display()
         );
     }
+    let is_read_only = file
+        .metadata()
+        .is_ok_and(|found| found.permissions().readonly());
+    ensure!(!is_read_only, "{path} is read-only; make it writable first");
     Ok(file)
 }
 

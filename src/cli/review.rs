@@ -1,11 +1,11 @@
 //! `vetdiff review`
 
-use super::selection::{SelectionFlags, WHAT};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
 use super::paths;
+use super::selection::{SelectionFlags, WHAT};
 use crate::change::Repo;
 use crate::config::{Caller, Flags};
 use crate::memory;

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 
 use crate::analysis::{self, Analysed, Options};
 use crate::change::{Change, Filter, Sides};
+use crate::review::Kind;
 use crate::secrets;
 use crate::words::shortened;
 
@@ -28,6 +29,8 @@ pub fn check_samples(samples: &Path, specs: Vec<(String, String)>) -> Result<Sam
         custom_rules: custom_rules.collect(),
         extra_specs: specs,
         preexisting: true,
+        // This is what has the analysis say which files it took for tests.
+        for_model: true,
         ..Options::default()
     };
     let mut filter = Filter::default();
@@ -41,15 +44,24 @@ pub fn check_samples(samples: &Path, specs: Vec<(String, String)>) -> Result<Sam
     let sides = Sides::of_folder(&folder)?;
     let change = Change::between(&sides.base, &sides.head, &filter)?;
 
-    let mut marked = BTreeSet::new();
+    let (mut marked, mut faults) = (BTreeSet::new(), Vec::new());
     for file in &change.files {
-        let text = file.head.as_ref().filter(|_| analysis::reads(file));
-        for (number, line) in (1..).zip(text.iter().flat_map(|text| text.as_str().lines())) {
-            marked.extend(marks(line).map(|rule| (file.path.as_str(), number, rule)));
+        let text = file.head.as_ref().map_or("", |text| text.as_str());
+        if analysis::reads(file) {
+            for (number, line) in (1..).zip(text.lines()) {
+                marked.extend(marks(line).map(|rule| (file.path.as_str(), number, rule)));
+            }
+        } else if let Kind::Code(language) = Kind::of_change(file)
+            && text.contains(MARK)
+        {
+            faults.push(format!(
+                "not read: {}: no spec applies to {language}",
+                file.path
+            ));
         }
     }
     ensure!(
-        !marked.is_empty(),
+        !marked.is_empty() || !faults.is_empty(),
         "no code in {} is marked; put a comment `{MARK}RULE` on each line that must be reported",
         samples.display()
     );
@@ -78,7 +90,17 @@ pub fn check_samples(samples: &Path, specs: Vec<(String, String)>) -> Result<Sam
             shortened(code, 200)
         )
     };
-    let mut faults: Vec<String> = found.symmetric_difference(&marked).map(describe).collect();
+    faults.extend(found.symmetric_difference(&marked).map(describe));
+    let has_miss = |path: &&String| marked.difference(&found).any(|(other, ..)| other == path);
+    let taken_for_tests = outcome.tests.iter().filter(has_miss).map(|path| {
+        format!("{path} is taken for a test, whose flaws are not reported; rename it, or import no test framework")
+    });
+    let warnings = outcome
+        .warnings
+        .iter()
+        .cloned()
+        .chain(taken_for_tests)
+        .collect();
     for (path, analysed) in &outcome.coverage {
         if let Analysed::Unparsed { reason, .. } | Analysed::OverLimit(reason) = analysed {
             faults.push(format!("not read: {path}: {reason}"));
@@ -87,7 +109,7 @@ pub fn check_samples(samples: &Path, specs: Vec<(String, String)>) -> Result<Sam
     Ok(SampleOutcome {
         marks: marked.len(),
         faults,
-        warnings: outcome.warnings.clone(),
+        warnings,
     })
 }
 

@@ -6,7 +6,7 @@ mod pipeline;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-pub use pipeline::Ci;
+pub use pipeline::{Ci, Pipeline};
 
 use crate::analysis;
 use crate::change::Snapshot;
@@ -77,9 +77,9 @@ impl Inventory {
     }
 
     /// It sets nothing else, so that it never stands against a shared policy.
-    pub fn policy(&self) -> String {
+    pub fn policy(&self, may_accept: bool) -> String {
         let mut text = "# vetdiff's policy for this repository. `vetdiff doctor` shows every setting in force.\nversion = 1\n".to_owned();
-        if let Some(line) = self.accept_shallow() {
+        if let Some(line) = self.accept_shallow().filter(|_| may_accept) {
             text += &format!(
                 "\n# The analysis does not read this code. Without a model, it passes on the text checks alone.\n{line}\n"
             );

@@ -58,12 +58,16 @@ impl Latest {
             .context("a bare repository has no files to edit")
     }
 
+    /// Each finding at each of its locations, which have ids of their own.
+    pub fn places(&self) -> impl Iterator<Item = Finding> {
+        self.findings.iter().flat_map(Finding::at_each_location)
+    }
+
     /// The finding whose id starts with `id`.
-    pub fn find(&self, id: &str) -> Result<&Finding> {
+    pub fn find(&self, id: &str) -> Result<Finding> {
         let id = id.trim().to_lowercase();
         let mut matching = self
-            .findings
-            .iter()
+            .places()
             .filter(|f| id.len() >= 4 && f.id.starts_with(&id));
         match (matching.next(), matching.next()) {
             (Some(finding), None) => Ok(finding),

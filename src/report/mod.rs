@@ -22,7 +22,7 @@ pub use gate::{FailOn, Gate, OnIncomplete, Verdict};
 pub use route::{Route, RouteChange};
 pub use rules::{CustomRule, Example, Rule};
 
-pub use unread::{advice_for_unread, count_by_language, glob_for_language};
+pub use unread::{advice_for_unread, count_by_language, glob_for_language, literal_glob};
 
 pub use crate::change::Subject;
 

@@ -60,7 +60,7 @@ fn label(file: &FileCoverage) -> String {
 /// One syntax error is no reason to accept a whole language.
 fn glob_for(file: &FileCoverage) -> String {
     match file.shallow {
-        Some(Shallow::Unparsed) => globset::escape(&file.path),
+        Some(Shallow::Unparsed) => literal_glob(&file.path),
         _ => glob_for_language(&file.path),
     }
 }
@@ -70,11 +70,24 @@ pub fn glob_for_language(path: &str) -> String {
     let name = file_name(path);
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
     if stem.ends_with("file") && stem.starts_with(char::is_uppercase) || extension == "txt" {
-        globset::escape(name)
+        literal_glob(name)
     } else if stem.is_empty() || extension.is_empty() {
-        globset::escape(path)
+        literal_glob(path)
     } else {
-        format!("*.{}", globset::escape(extension))
+        format!("*.{}", literal_glob(extension))
+    }
+}
+
+/// The glob that matches this text alone. As in `.gitignore`, a leading `!` would negate it, and
+/// spaces at its ends would be dropped.
+pub fn literal_glob(text: &str) -> String {
+    let mut glob = globset::escape(text).replace('\\', r"\\");
+    if glob.starts_with(['!', ' ']) {
+        glob.insert(0, '\\');
+    }
+    match glob.strip_suffix(' ') {
+        Some(rest) => format!("{rest}[ ]"),
+        None => glob,
     }
 }
 

@@ -161,6 +161,17 @@ fn refuting_or_dismissing_one_place_leaves_the_others() {
 }
 
 #[test]
+fn a_further_place_can_be_dismissed_by_its_own_id() {
+    let repo = changed(&[("job.ex", JOBS)]);
+    let model = playing(vec![vec![at_lines(&[6, 10]), finish()]]);
+    let report = review_with(&repo, &model, &[]).json();
+    let id = report["findings"][0]["other_locations"][0]["id"].as_str();
+    repo.run(&["dismiss", id.unwrap(), "--reason", "Internal"])
+        .expect_code(0);
+    assert_eq!(lines(&review_with(&repo, &model, &[])), [2, 10]);
+}
+
+#[test]
 fn remembered_places_follow_their_lines() {
     let filler = numbered_lines(30, |n| format!("LIMIT_{n} = {n}"));
     let model = playing(vec![vec![at_lines(&[36, 40]), finish()]]);

@@ -245,3 +245,30 @@ fn taking_away_a_check_that_a_spec_names_is_reported() {
         .expect_code(1)
         .expect_text("acme.legacy.gate");
 }
+
+#[test]
+fn a_marked_sample_that_the_analysis_passes_over_is_named() {
+    let marked = view(&format!("{RAW_SQL}  # finding: acme-raw-sql"));
+    for (path, code, text) in [
+        (
+            "job.pl",
+            "run_raw($q); # finding: acme-raw-sql\n",
+            "not read: job.pl",
+        ),
+        (
+            "test_app.py",
+            &format!("import pytest\n{marked}"),
+            "test_app.py is taken for a test",
+        ),
+    ] {
+        let folder = TestRepo::plain_folder();
+        folder
+            .write("acme.toml", SPEC)
+            .write("samples/app.py", &marked);
+        folder.write(format!("samples/{path}"), code);
+        folder
+            .run(&["test-spec", "samples", "--spec", "acme.toml"])
+            .expect_code(1)
+            .expect_text(text);
+    }
+}

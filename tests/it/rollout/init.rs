@@ -93,3 +93,63 @@ fn what_it_writes_is_what_the_docs_show() {
         );
     }
 }
+
+#[test]
+fn the_ci_system_goes_by_the_remotes_host_and_not_by_its_path() {
+    for (url, text) in [
+        (
+            "git@gitlab.com:acme/github-tools.git",
+            "Wrote .gitlab-ci.yml",
+        ),
+        (
+            "https://git.example.com/acme/gitlab-tools",
+            "Wrote .github/",
+        ),
+        ("git@bitbucket.org:acme/shop.git", "In your CI, run"),
+    ] {
+        let repo = TestRepo::new();
+        repo.git(&["remote", "add", "origin", url]);
+        repo.run(&["init"]).expect_code(0).expect_text(text);
+    }
+}
+
+#[test]
+fn a_workflow_that_only_mentions_vetdiff_is_not_taken_to_run_it() {
+    let other = "on:\n  push:\n    paths-ignore: [.vetdiff.toml] # vetdiff's policy\n";
+    TestRepo::with(&[(".github/workflows/ci.yml", other)])
+        .run(&["init"])
+        .expect_text(&format!("Wrote {WORKFLOW}"));
+}
+
+#[test]
+fn it_says_what_still_keeps_the_gitlab_job_from_running() {
+    for (stages, lacks_test) in [
+        ("stages: [build, e2e-test] # no test", true),
+        ("stages:\r\n- build\r\ntest:\r\n  stage: build", true),
+        ("stages:\n  - build\n\n  - 'test'", false),
+    ] {
+        let repo = TestRepo::with(&[(".gitlab-ci.yml", stages), (".gitignore", ".gitlab/\n")]);
+        let run = repo.run(&["init"]);
+        run.expect_text("git add --force .gitlab/vetdiff.yml");
+        assert_eq!(run.stdout.contains("`stage:`"), lacks_test, "{stages}");
+        repo.run(&["init"]).expect_text("under `include:`");
+    }
+}
+
+#[test]
+fn it_writes_nothing_that_the_shared_policy_would_ignore() {
+    let repo = TestRepo::with(&[("job.pl", "1;\n")]);
+    repo.write("../policy.toml", "may_loosen = []");
+    repo.run(&["init", "--shared-policy", "../policy.toml"])
+        .expect_text(r#"in the shared policy: accept_shallow = ["*.pl"]"#);
+    assert!(!repo.read(".vetdiff.toml").contains("accept_shallow"));
+}
+
+#[cfg(unix)]
+#[test]
+fn its_globs_match_scripts_with_odd_names() {
+    let names = ["!run", "#tool", "[x", "a\\b", " padded "];
+    let repo = TestRepo::with(&names.map(|name| (name, "#!/usr/bin/perl\n1;\n")));
+    repo.run(&["init"]).expect_code(0);
+    repo.review(&["--all"]).expect_code(0);
+}

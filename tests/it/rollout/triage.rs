@@ -97,3 +97,30 @@ fn a_lapsed_dismissal_can_be_renewed_and_the_renewal_is_the_changes_own() {
         .expect_code(2)
         .expect_text("not a date");
 }
+
+#[test]
+fn a_folder_is_dismissed_as_the_counts_name_it() {
+    let code = view(COMMAND);
+    let paths = ["app/[id]/a.py", "b.py", "old/c.py", "web/old/d.py"];
+    let repo = TestRepo::with(&paths.map(|path| (path, code.as_str())));
+    repo.review(&["--all"]).expect_code(1);
+    for (folder, path) in ["app/[id]/", "./", "old/", "d.p*"].into_iter().zip(paths) {
+        dismiss(&repo, &["--rule", "command-injection", "--include", folder])
+            .expect_code(0)
+            .expect_text(&format!("(command-injection in {path})"));
+    }
+}
+
+#[test]
+fn a_read_only_policy_is_not_edited() {
+    let repo = scanned();
+    repo.write(".vetdiff.toml", "# Ask first.\n");
+    let file = repo.root.join(".vetdiff.toml");
+    let mut permissions = file.metadata().unwrap().permissions();
+    permissions.set_readonly(true);
+    std::fs::set_permissions(file, permissions).unwrap();
+    dismiss(&repo, &["--rule", "code-injection"])
+        .expect_code(2)
+        .expect_text("read-only");
+    assert_eq!(repo.read(".vetdiff.toml"), "# Ask first.\n");
+}
