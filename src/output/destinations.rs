@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 
 use super::file::{check_writable, is_stream, resolved};
-use super::{Format, OutputFlags, print, write_whole};
+use super::{Format, OutputFlags, eprint, print, visible, write_whole};
 use crate::report::Report;
 
 pub struct Destinations {
@@ -60,6 +60,12 @@ impl Destinations {
         let save = |(format, path): &(Format, PathBuf)| write_whole(path, render(*format));
         let mut outcomes: Vec<Result<()>> = self.files.iter().map(save).collect();
         outcomes.push(print(&render(self.printed)).map_err(Into::into));
+        // That format has no place for them.
+        if self.printed == Format::Gitlab {
+            for warning in &report.warnings {
+                eprint(&format!("vetdiff: warning: {}\n", visible(warning)));
+            }
+        }
         let errors = outcomes.into_iter().filter_map(Result::err);
         let messages: Vec<String> = errors.map(|error| format!("{error:#}")).collect();
         if !messages.is_empty() {

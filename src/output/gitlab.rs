@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{summary, visible};
 use crate::digest::digest;
-use crate::report::{Confidence, FileStatus, Finding, Report, Rule, Severity};
+use crate::report::{Confidence, Dismissed, FileStatus, Finding, Report, Rule, Severity};
 use crate::words::{shortened, single_spaced};
 
 const MAX_DESCRIPTION_CHARS: usize = 1500;
@@ -12,11 +12,19 @@ const MAX_DESCRIPTION_CHARS: usize = 1500;
 pub fn render(report: &Report) -> String {
     let places = report.findings.iter().flat_map(Finding::at_each_location);
     let mut items: Vec<Value> = places.map(|finding| of_finding(&finding)).collect();
+    items.extend(gaps(report).into_iter().map(of_gap));
+    let own_dismissals = report.dismissed.iter().filter(|one| one.added_by_change);
+    items.extend(own_dismissals.map(of_dismissal));
+    super::json(&items)
+}
 
-    // The format has no status, and an empty list would read as clean.
-    let files = report.coverage.files.iter();
-    let left = files.filter(|file| file.status == FileStatus::Unreviewed || file.is_unread());
-    let mut gaps: Vec<(&str, &str)> = left
+/// Why the review is incomplete, each cause with a file to stand at. The format has no status, and an
+/// empty list would read as clean.
+fn gaps(report: &Report) -> Vec<(&str, &str)> {
+    let files = &report.coverage.files;
+    let left =
+        (files.iter()).filter(|file| file.status == FileStatus::Unreviewed || file.is_unread());
+    let of_files: Vec<(&str, &str)> = left
         .map(|file| {
             (
                 file.path.as_str(),
@@ -24,31 +32,39 @@ pub fn render(report: &Report) -> String {
             )
         })
         .collect();
-    let anchor = report
-        .coverage
-        .files
-        .first()
-        .map_or(".gitlab-ci.yml", |file| &file.path);
-    let others: Vec<_> = report
-        .failures()
-        .filter(|problem| gaps.iter().all(|(_, why)| why != problem))
-        .collect();
-    gaps.extend(others.into_iter().map(|problem| (anchor, problem.as_str())));
-    for (path, why) in gaps {
-        let (text, id) = (
-            format!("The security review is incomplete: {why}"),
-            digest([path, why]),
-        );
-        items.push(item(
-            "incomplete-review",
-            &text,
-            &id[..12],
-            "major",
-            path,
-            1,
-        ));
-    }
-    super::json(&items)
+    let any_file = files.first().map_or(".gitlab-ci.yml", |file| &file.path);
+    let others = (report.failures())
+        .filter(|problem| of_files.iter().all(|(_, why)| why != problem))
+        .map(|problem| (any_file, problem.as_str()));
+    of_files.iter().copied().chain(others).collect()
+}
+
+fn of_gap((path, why): (&str, &str)) -> Value {
+    let text = format!("The security review is incomplete: {why}");
+    let id = digest([path, why]);
+    item("incomplete-review", &text, &id[..12], "major", path, 1)
+}
+
+/// Its fingerprint is not the finding's, which GitLab would hide as known from the target branch.
+fn of_dismissal(dismissed: &Dismissed) -> Value {
+    let Dismissed {
+        title,
+        id,
+        reason,
+        path,
+        line,
+        ..
+    } = dismissed;
+    let text = format!("This change dismisses its own finding, {title} (id {id}): {reason}");
+    let fingerprint = format!("{id}-dismissed");
+    item(
+        "dismissed-finding",
+        &text,
+        &fingerprint,
+        "info",
+        path,
+        *line,
+    )
 }
 
 fn of_finding(finding: &Finding) -> Value {

@@ -21,6 +21,7 @@ use std::path::PathBuf;
 
 pub use destinations::Destinations;
 pub use file::{check_writable, write_whole};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 pub use progress::{can_draw, progress};
 pub use terminal::{agrees, eprint, json, print, terminal_safe, visible};
 
@@ -81,9 +82,11 @@ impl Format {
 
 /// A path as a relative URI.
 fn uri(path: &str) -> String {
-    let encode = |byte: u8| match byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte) {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
-    };
-    path.bytes().map(encode).collect()
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'-')
+        .remove(b'.')
+        .remove(b'_')
+        .remove(b'~')
+        .remove(b'/');
+    utf8_percent_encode(path, RESERVED).to_string()
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::markdown::code_span;
+use super::markdown::code_cell;
 use super::summary::count;
 use super::text::{BOLD, paint};
 use super::visible;
@@ -47,7 +47,7 @@ pub fn as_text(report: &Report) -> Option<String> {
 pub fn as_markdown(report: &Report) -> Option<String> {
     let table = |(heading, rows): (&str, Vec<Row>)| {
         let line = |row: &Row| {
-            let name = code_span(&row.name).replace('|', "\\|");
+            let name = code_cell(&row.name);
             format!("\n| {name} | {} | {} |", row.findings, row.blocking)
         };
         format!(

@@ -1,6 +1,6 @@
 //! The table of the routes that a change adds or guards differently.
 
-use super::markdown::code_span;
+use super::markdown::code_cell;
 use super::summary::count;
 use super::text::{BOLD, YELLOW, paint};
 use super::visible;
@@ -53,10 +53,9 @@ pub fn as_text(report: &Report) -> Option<String> {
 
 pub fn as_markdown(report: &Report) -> Option<String> {
     let (routes, rest) = shown(report, MAX_MARKDOWN_ROWS, MAX_WHOLE_TREE_MARKDOWN_ROWS)?;
-    let cell = |text: &str| code_span(text).replace('|', "\\|");
     let list = |texts: &[String], empty: &str| match texts {
         [] => empty.to_owned(),
-        _ => Vec::from_iter(texts.iter().map(|text| cell(text))).join(", "),
+        _ => Vec::from_iter(texts.iter().map(|text| code_cell(text))).join(", "),
     };
     let line = |route: &Route| {
         let before = match route.change {
@@ -65,10 +64,10 @@ pub fn as_markdown(report: &Report) -> Option<String> {
         };
         format!(
             "\n| {} | {before} | {} | {} | {} |",
-            cell(&format!("{} {}", route.method, route.route)),
+            code_cell(&format!("{} {}", route.method, route.route)),
             list(&route.after, &format!("**{NO_CHECK}**")),
             list(&route.scoped_by, ""),
-            cell(&format!("{}:{}", route.path, route.line)),
+            code_cell(&format!("{}:{}", route.path, route.line)),
         )
     };
     let rows: String = routes.iter().map(line).collect();

@@ -30,13 +30,18 @@ pub fn prose(text: &str) -> String {
     out
 }
 
-/// Inline code, on one line. Inside a table, the caller must still escape `|`.
+/// Inline code, on one line. Inside a table, use [`code_cell`].
 pub fn code_span(text: &str) -> String {
     let text = visible(text);
     let ticks = "`".repeat(longest_tick_run(&text) + 1);
     let needs_padding = text.is_empty() || text.starts_with('`') || text.ends_with('`');
     let padding = if needs_padding { " " } else { "" };
     format!("{ticks}{padding}{text}{padding}{ticks}")
+}
+
+/// Inline code in a table, where a `|` would end the cell even so.
+pub fn code_cell(text: &str) -> String {
+    code_span(text).replace('|', "\\|")
 }
 
 /// A block that its content cannot close, without a final line break. The code is kept exactly,

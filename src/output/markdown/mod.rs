@@ -2,7 +2,7 @@
 
 mod escape;
 
-pub use escape::{code_span, fenced, prose};
+pub use escape::{code_cell, code_span, fenced, prose};
 
 use super::summary::{self, Note, NoteLevel};
 use super::terminal_safe;

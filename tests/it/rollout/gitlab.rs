@@ -157,3 +157,23 @@ fn the_report_has_the_documented_fields_and_never_reads_as_clean_when_incomplete
         .expect_text("= id:");
     assert_eq!(repo.read("../quality.json"), run.stdout);
 }
+
+#[test]
+fn the_changes_own_dismissals_and_the_warnings_are_not_lost() {
+    let repo = TestRepo::with(&[(".vetdiff.toml", "rules.nonesuch.enabled = false")]);
+    let ignored = format!("{COMMAND}  # vetdiff: ignore[command-injection] staff only");
+    repo.commit_files(&[("app.py", &view(&ignored))]);
+    let run = repo.run(&["--commit", "HEAD", "--format", "gitlab"]);
+    let item = &run.expect_code(0).json()[0];
+    assert_eq!(
+        [&item["check_name"], &item["severity"]],
+        ["dismissed-finding", "info"]
+    );
+    assert!(
+        item["description"]
+            .as_str()
+            .unwrap()
+            .ends_with("staff only")
+    );
+    assert!(run.stderr.contains("[rules.nonesuch] names no rule"));
+}
