@@ -4,9 +4,9 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use toml_edit::{DocumentMut, value};
+use toml_edit::{DocumentMut, Item, Value};
 
-use crate::change::Text;
+use crate::change::{Text, splice_lines};
 use crate::config::{Caller, Flags, ModelSettings, Settings, SettingsFile};
 use crate::output::{self, terminal_safe, write_whole};
 
@@ -76,10 +76,11 @@ fn storable_url(model: &ModelSettings) -> reqwest::Url {
 }
 
 fn store(path: &Path, model: &ModelSettings) -> Result<()> {
-    let existing = match path.exists() {
-        true => Text::decode(&std::fs::read(path)?),
-        false => Text::new("version = 1\n".to_owned()),
+    let stored = match path.exists() {
+        true => std::fs::read(path)?,
+        false => b"version = 1\n".to_vec(),
     };
+    let existing = Text::decode(&stored);
     let mut document: DocumentMut = existing.as_str().parse()?;
     let saved_url = document
         .get("base_url")
@@ -91,10 +92,23 @@ fn store(path: &Path, model: &ModelSettings) -> Result<()> {
         "its `api_key` or `headers` is for another endpoint, and would go to this one; remove it first"
     );
     if model.is_public_http() {
-        document["allow_http"] = value(true);
+        set(&mut document, "allow_http", true);
     }
-    document["model"] = value(&model.name);
-    document["base_url"] = value(storable_url(model).as_str());
+    set(&mut document, "model", &model.name);
+    set(&mut document, "base_url", storable_url(model).as_str());
+    // Splicing keeps the file's encoding and line ends.
+    let lines = 1..existing.line_count() + 1;
+    let updated = splice_lines(&stored, lines, document.to_string().trim_end_matches('\n'))
+        .context("it is not UTF-8, and the new settings need that; save it as UTF-8")?;
     path.parent().map(std::fs::create_dir_all).transpose()?;
-    write_whole(path, document.to_string())
+    write_whole(path, updated)
+}
+
+/// A comment after the old value stays.
+fn set(document: &mut DocumentMut, key: &str, value: impl Into<Value>) {
+    let mut value = value.into();
+    if let Some(old) = document.get(key).and_then(Item::as_value) {
+        *value.decor_mut() = old.decor().clone();
+    }
+    document[key] = Item::Value(value);
 }

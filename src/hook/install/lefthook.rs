@@ -7,13 +7,15 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use git2::Repository;
+use jsonc_parser::cst::CstRootNode;
+use jsonc_parser::{ParseOptions, json};
 use regex::Regex;
-use serde_json::{Value, json};
 
 use super::files::{self, appended, marked, read_exactly, read_lossy, without_our_lines};
 use super::status::runs_vetdiff;
 use crate::change::Repo;
 use crate::output::write_whole;
+use crate::words::without_spaces;
 
 /// In the order in which lefthook looks for them.
 const EXTENSIONS: [&str; 5] = ["yml", "yaml", "json", "jsonc", "toml"];
@@ -187,10 +189,12 @@ impl Lefthook {
         if !files::is_our_script(&self.script) {
             return Ok(());
         }
-        match without_json_entry(&read_lossy(&self.local_settings)) {
-            Some(rest) if rest == json!({}) => files::remove(&self.local_settings)?,
-            Some(rest) => write_whole(&self.local_settings, format!("{rest:#}\n"))?,
-            None => {}
+        if self.format().starts_with("json") {
+            match without_json_entry(&read_exactly(&self.local_settings)?) {
+                Some(rest) if without_spaces(&rest) == "{}" => files::remove(&self.local_settings)?,
+                Some(rest) => write_whole(&self.local_settings, rest)?,
+                None => {}
+            }
         }
         files::remove(&self.script)?;
         // Each goes only if it is empty.
@@ -221,34 +225,39 @@ fn with_toml_entry(text: &str) -> Option<String> {
     edited.parse::<toml::Table>().is_ok().then_some(edited)
 }
 
+/// Comments and layout stay.
 fn with_json_entry(text: &str) -> Option<String> {
-    let mut settings: Value = match text.trim() {
-        "" => json!({}),
-        text => serde_json::from_str(text).ok()?,
-    };
-    let mut inner = &mut settings;
-    for key in ["pre-push", "scripts", "vetdiff"] {
-        inner = inner.as_object_mut()?.entry(key).or_insert(json!({}));
+    let text = if text.trim().is_empty() { "{}\n" } else { text };
+    let root = CstRootNode::parse(text, &ParseOptions::default()).ok()?;
+    let hook = root
+        .object_value_or_create()?
+        .object_value_or_create("pre-push")?;
+    let scripts = hook.object_value_or_create("scripts")?;
+    let entry = json!({ "runner": "sh", "use_stdin": true });
+    match scripts.get("vetdiff") {
+        Some(old) => old.set_value(entry),
+        None => drop(scripts.append("vetdiff", entry)),
     }
-    *inner = json!({ "runner": "sh", "use_stdin": true });
-    Some(format!("{settings:#}\n"))
+    Some(root.to_string())
 }
 
-fn without_json_entry(text: &str) -> Option<Value> {
-    let mut settings: Value = serde_json::from_str(text).ok()?;
-    let mut is_empty = true;
+/// The objects around the entry go too, if it was alone in them. None when there is no entry.
+fn without_json_entry(text: &str) -> Option<String> {
+    let root = CstRootNode::parse(text, &ParseOptions::default()).ok()?;
+    let settings = root.object_value()?;
+    let hook = settings.object_value("pre-push")?;
+    let scripts = hook.object_value("scripts")?;
     for (parent, key) in [
-        ("/pre-push/scripts", "vetdiff"),
-        ("/pre-push", "scripts"),
-        ("", "pre-push"),
+        (scripts, "vetdiff"),
+        (hook, "scripts"),
+        (settings, "pre-push"),
     ] {
-        let parent = settings.pointer_mut(parent)?.as_object_mut()?;
-        if is_empty {
-            parent.shift_remove(key)?;
+        parent.get(key)?.remove();
+        if !parent.properties().is_empty() {
+            break;
         }
-        is_empty = parent.is_empty();
     }
-    Some(settings)
+    Some(root.to_string())
 }
 
 /// Inserts lines, so that comments and layout stay. None for a hook that is written in flow style.

@@ -282,3 +282,41 @@ fn the_model_is_saved_only_when_asked_and_never_its_key() {
     repo.run(&["hook", "install"])
         .expect_text("the model coder");
 }
+
+#[test]
+fn saving_the_model_keeps_the_files_encoding_line_ends_and_comments() {
+    let repo = Checkout::published();
+    repo.write(SETTINGS, b"# Caf\xe9\r\nmodel = 'old' # Cheap\r\n");
+    repo.run(&[
+        "hook",
+        "install",
+        "--model",
+        "new",
+        "--base-url",
+        "http://127.0.0.1:9/v1",
+    ])
+    .expect_code(0);
+    assert_eq!(
+        std::fs::read(repo.root.join(SETTINGS)).unwrap(),
+        b"# Caf\xe9\r\nmodel = \"new\" # Cheap\r\nbase_url = \"http://127.0.0.1:9/v1\"\r\n"
+    );
+}
+
+#[test]
+fn lefthooks_json_settings_keep_their_comments() {
+    let own = "{\n  // Mine\n  \"colors\": false\n}\n";
+    let repo = Checkout::published();
+    repo.write("lefthook-local.jsonc", own);
+    let repo = repo.with_installed_hook().with_installed_hook();
+    let edited = repo.read("lefthook-local.jsonc");
+    assert!(edited.contains("// Mine") && edited.matches("use_stdin").count() == 1);
+    repo.run(&["hook", "uninstall"]).expect_code(0);
+    assert_eq!(repo.read("lefthook-local.jsonc"), own);
+
+    let repo = Checkout::published();
+    repo.write("lefthook.json", "{}");
+    let repo = repo.with_installed_hook();
+    assert!(repo.read("lefthook-local.json").contains("use_stdin"));
+    repo.run(&["hook", "uninstall"]).expect_code(0);
+    assert!(!repo.root.join("lefthook-local.json").exists());
+}
