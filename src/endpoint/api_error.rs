@@ -84,11 +84,7 @@ impl ApiError {
         // Gemini wraps its error in a list.
         let body = body.get(0).unwrap_or(body);
         let choice = &body["choices"][0];
-        let is_set = |error: &&Value| match error {
-            Value::Object(members) => !members.is_empty(),
-            other => other.as_str().is_some_and(|text| !text.is_empty()),
-        };
-        let inner = [&body["error"], &choice["error"]].into_iter().find(is_set);
+        let inner = error_member(body);
         let succeeded = (200..300).contains(&status);
         let failed_midway = choice["finish_reason"] == "error" || body["object"] == "error";
         if succeeded && inner.is_none() && !failed_midway {
@@ -193,6 +189,17 @@ impl ApiError {
             .or_else(in_message)
             .filter(|&tokens| tokens > 0)
     }
+}
+
+/// The error that a body or a stream's event holds. Some servers send an empty one with every reply.
+pub(super) fn error_member(body: &Value) -> Option<&Value> {
+    let is_set = |error: &&Value| match error {
+        Value::Object(members) => !members.is_empty(),
+        other => other.as_str().is_some_and(|text| !text.is_empty()),
+    };
+    [&body["error"], &body["choices"][0]["error"]]
+        .into_iter()
+        .find(is_set)
 }
 
 fn implied_status(error: &Value, words: &str) -> u16 {

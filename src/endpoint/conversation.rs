@@ -336,8 +336,8 @@ impl<'a> Conversation<'a> {
         wire.normalize_calls(&mut answer.items, &native);
         let calls = if native.is_empty() {
             let (tools, shown) = (&self.system_prompt.tools, self.history.shown());
-            let parse = text_calls::parse(&text, answer.cut_off, tools, &shown);
-            self.history.assign_ids(parse)
+            let spelled_out = text_calls::parse(&text, answer.cut_off, tools, &shown);
+            self.history.assign_ids(spelled_out)
         } else {
             self.dialect.note_native_call();
             native.clone()
@@ -345,13 +345,13 @@ impl<'a> Conversation<'a> {
         if self.in_schema_mode && !calls.is_empty() {
             self.suspect_dropped_tools();
         }
-        let echo = AssistantTurn {
+        let turn = AssistantTurn {
             wire,
             items: answer.items,
             text: text.clone(),
             calls: native,
         };
-        self.history.add_reply(echo, &calls);
+        self.history.add_reply(turn, &calls);
         Reply {
             calls,
             text,
@@ -379,12 +379,12 @@ fn read_reply(wire: Wire, body: &Value) -> Result<ParsedReply, RequestError> {
 }
 
 fn not_a_reply(body: &Value) -> RequestError {
-    let (request_error, text) = match body.as_str() {
+    let (fault, text) = match body.as_str() {
         Some(text) => ("is not valid JSON", text.to_owned()),
         None => ("is JSON, but holds no message", body.to_string()),
     };
     let start = shortened(&one_line(&text), 80);
     RequestError::BadReply(format!(
-        "the endpoint's reply {request_error} (it starts `{start}`); check the base URL, which usually ends in /v1"
+        "the endpoint's reply {fault} (it starts `{start}`); check the base URL, which usually ends in /v1"
     ))
 }

@@ -74,7 +74,7 @@ impl History {
 
     /// Servers send empty and repeated ids, and then refuse a history that holds them.
     pub fn assign_ids(&mut self, calls: Vec<RawCall>) -> Vec<Call> {
-        let assign_ids = |call: RawCall| {
+        let with_id = |call: RawCall| {
             let mut id = call.id.clone();
             let mut number = self.ids.len();
             while id.is_empty() || !self.ids.insert(id.clone()) {
@@ -84,18 +84,18 @@ impl History {
             }
             call.into_call(id)
         };
-        calls.into_iter().map(assign_ids).collect()
+        calls.into_iter().map(with_id).collect()
     }
 
     /// `calls` are the reply's native calls, or else those that were parsed from its text.
-    pub fn add_reply(&mut self, echo: AssistantTurn, calls: &[Call]) {
-        self.count(&echo.text);
-        for arguments in echo.calls.iter().flat_map(|call| &call.arguments) {
+    pub fn add_reply(&mut self, turn: AssistantTurn, calls: &[Call]) {
+        self.count(&turn.text);
+        for arguments in turn.calls.iter().flat_map(|call| &call.arguments) {
             self.count(&arguments.to_string());
         }
         self.open = calls.iter().map(|call| (call.clone(), None)).collect();
-        self.open_are_native = !echo.calls.is_empty();
-        self.entries.push(Entry::Model(echo));
+        self.open_are_native = !turn.calls.is_empty();
+        self.entries.push(Entry::Model(turn));
     }
 
     fn count(&mut self, text: &str) {

@@ -112,7 +112,8 @@ pub struct Endpoint {
     facts: OnceCell<ServerFacts>,
     /// The smallest context that the server has shown since it was first asked.
     observed_context: Cell<Option<u64>>,
-    dialect: RefCell<HashMap<String, Rc<Dialect>>>,
+    /// By the name of the model.
+    dialects: RefCell<HashMap<String, Rc<Dialect>>>,
     conversations: Cell<u64>,
 }
 
@@ -130,7 +131,7 @@ impl Endpoint {
             progress,
             facts: OnceCell::new(),
             observed_context: Cell::new(None),
-            dialect: RefCell::default(),
+            dialects: RefCell::default(),
             conversations: Cell::new(0),
         }
     }
@@ -183,7 +184,7 @@ impl Endpoint {
         system_prompt: &'a SystemPrompt,
         model: &'a str,
     ) -> Conversation<'a> {
-        let mut all = self.dialect.borrow_mut();
+        let mut all = self.dialects.borrow_mut();
         let fresh = || Rc::new(Dialect::new(&self.settings));
         let dialect = all.entry(model.to_owned()).or_insert_with(fresh).clone();
         self.conversations.update(|count| count + 1);

@@ -127,6 +127,10 @@ impl<'a> Retries<'a> {
             }
             None => "no API key was sent, so set OPENAI_API_KEY beside OPENAI_BASE_URL, or VETDIFF_API_KEY".to_owned(),
         };
+        let wrong_key = match settings.api_key_source {
+            Some(source) => format!("check the API key in {source}"),
+            None => no_key.clone(),
+        };
         let advice = match (kind, api_error.status) {
             (ErrorKind::OutOfCredit, _) => {
                 "the quota or credit is spent, so check the account's billing"
@@ -139,7 +143,7 @@ impl<'a> Retries<'a> {
                 "redirects are not followed, so give the final address as the base URL"
             }
             (_, 401 | 403) if settings.api_key.is_none() => &no_key,
-            (ErrorKind::Configuration, 400 | 401) => "check the API key in OPENAI_API_KEY",
+            (ErrorKind::Configuration, 400 | 401) => &wrong_key,
             (_, 403) => "check that the API key may use this model",
             (_, 404 | 405) => "check the model's name and the base URL",
             (_, 407) => "put the proxy's user and password in its address in HTTP_PROXY",

@@ -45,11 +45,10 @@ pub(super) fn of_calls(
     required_call: Option<RequiredCall>,
     is_strict: bool,
 ) -> Value {
-    let withdrawn = required_call.map_or(&[][..], |required_call| required_call.withdrawn);
+    let withdrawn = required_call.map_or(&[][..], |call| call.withdrawn);
     let offered = tools.iter().filter(|tool| !withdrawn.contains(&tool.name));
     let mut listed: Vec<&Tool> = offered.collect();
-    let is_last =
-        |tool: &&Tool| required_call.is_some_and(|required_call| required_call.tool == tool.name);
+    let is_last = |tool: &&Tool| required_call.is_some_and(|call| call.tool == tool.name);
     // When it is the only tool left, the list can hold nothing else.
     let last = listed.iter().position(is_last).filter(|_| listed.len() > 1);
     let last = last.map(|index| listed.remove(index));

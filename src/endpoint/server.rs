@@ -86,11 +86,7 @@ impl ServerFacts {
     /// None when the server does not list its models, or takes names that it does not list.
     pub fn serves(&self, model: &str) -> Option<bool> {
         let models = self.models.as_ref().filter(|_| !self.takes_any_name)?;
-        Some(
-            models
-                .iter()
-                .any(|listed| is_named(&listed.as_str().into(), model)),
-        )
+        Some(models.iter().any(|listed| is_named(Some(listed), model)))
     }
 
     pub(super) async fn ask(transport: &Transport, settings: &ModelSettings) -> Self {
@@ -125,7 +121,7 @@ impl ServerFacts {
         let entry = models.and_then(|models| {
             let named = models
                 .iter()
-                .find(|model| is_named(&model["id"], &settings.name));
+                .find(|model| is_named(model["id"].as_str(), &settings.name));
             // llama.cpp serves its one model under any name.
             named.or(models
                 .first()
@@ -165,7 +161,7 @@ fn loaded_context(loaded: &Value, settings: &ModelSettings) -> Option<u64> {
     let is_ours = |model: &&Value| {
         ["name", "model"]
             .iter()
-            .any(|key| is_named(&model[key], &settings.name))
+            .any(|key| is_named(model[key].as_str(), &settings.name))
     };
     size(&loaded["models"].as_array()?.iter().find(is_ours)?["context_length"])
 }
@@ -181,8 +177,8 @@ fn lm_studio_context(listing: &Value, name: &str) -> Option<u64> {
 }
 
 /// Ollama lists `qwen3` as `qwen3:latest`, and Gemini puts `models/` before its names.
-fn is_named(listed: &Value, name: &str) -> bool {
-    listed.as_str().is_some_and(|listed| {
+fn is_named(listed: Option<&str>, name: &str) -> bool {
+    listed.is_some_and(|listed| {
         listed == name
             || listed
                 .trim_start_matches("models/")

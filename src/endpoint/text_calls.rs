@@ -40,8 +40,8 @@ fn listed(text: &str, tools: &[Tool]) -> Option<Vec<RawCall>> {
         .map_or(std::slice::from_ref(list), Vec::as_slice);
     let mut calls: Vec<RawCall> = items.iter().map(from_json).collect::<Option<_>>()?;
     // The closing call that a schema demands. After a full list, the model may have had more to say.
-    let required_call = tools.iter().find(|tool| value[tool.name].is_object());
-    if let Some(tool) = required_call.filter(|_| calls.len() < MAX_CALLS) {
+    let closing_tool = tools.iter().find(|tool| value[tool.name].is_object());
+    if let Some(tool) = closing_tool.filter(|_| calls.len() < MAX_CALLS) {
         calls.push(RawCall {
             name: tool.name.to_owned(),
             arguments: value[tool.name].clone(),

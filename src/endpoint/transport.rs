@@ -1,7 +1,6 @@
 //! One HTTP exchange with the server, bounded in time and size, and written to the transcript.
 
 use std::cell::{Cell, OnceCell};
-use std::error::Error;
 use std::time::Duration;
 
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
@@ -13,7 +12,6 @@ use serde_json::Value;
 use super::api_error::{ApiError, one_line};
 use super::client::{http_client_builder, plain_client_builder};
 use super::redact::Redactor;
-
 use super::throttle::Throttle;
 use super::transcript::{Record, Transcript};
 use super::wire::{self, ANTHROPIC_VERSION, Wire};
@@ -302,12 +300,8 @@ impl Transport {
 
     /// The innermost error is the most specific.
     fn cause(&self, error: reqwest::Error) -> String {
-        let error = error.without_url();
-        let mut cause: &dyn Error = &error;
-        while let Some(inner) = cause.source() {
-            cause = inner;
-        }
-        one_line(&self.redactor.in_error(&cause.to_string()))
+        let error = anyhow::Error::from(error.without_url());
+        one_line(&self.redactor.in_error(&error.root_cause().to_string()))
     }
 }
 

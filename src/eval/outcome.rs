@@ -1,10 +1,10 @@
 //! One review held against its case's labels.
 
-use super::fixes::{FIX, WRITTEN};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::fixes::{FIX, WRITTEN};
 use super::{Case, Flaw, Place, Twin};
 use crate::report::{Finding, Origin, Report, Rule, Status, Usage};
 

@@ -9,7 +9,7 @@ use super::{Outcome, Results, Tally};
 use crate::output::summary::{count, grouped};
 use crate::output::text::{BOLD, paint};
 use crate::output::visible;
-use crate::words::shortened;
+use crate::words::{first_few, shortened};
 
 const MAX_REASON_CHARS: usize = 200;
 /// A list of the changes that one problem stopped is cut here.
@@ -178,15 +178,8 @@ fn incomplete(results: &Results, replay: &dyn Fn(&str, &str) -> String) -> Strin
     let mut text = String::new();
     for (problem, outcomes) in results.grouped_by(|outcome| outcome.problems.first().cloned()) {
         let Some(problem) = problem else { continue };
-        let mut names: Vec<String> = outcomes
-            .iter()
-            .map(|outcome| outcome.id())
-            .take(MAX_NAMES)
-            .collect();
-        if outcomes.len() > MAX_NAMES {
-            names.push(format!("and {} more", outcomes.len() - MAX_NAMES));
-        }
-        text += &indented(1, &names.join(", "));
+        let names = outcomes.iter().map(|outcome| outcome.id());
+        text += &indented(1, &first_few(names, MAX_NAMES));
         text += &indented(2, &problem);
         text += &indented(2, &replay(&outcomes[0].case, &outcomes[0].id()));
     }

@@ -117,8 +117,7 @@ impl<'a> History<'a> {
         };
         let mut listed = list()?;
         for deeper in DEEPER {
-            let edge = std::fs::read_to_string(self.repo.common_dir().join("shallow"));
-            let edge = edge.unwrap_or_default();
+            let edge = self.shallow_commits();
             if !listed.lines().any(|id| edge.contains(id)) {
                 break;
             }
@@ -241,8 +240,7 @@ impl<'a> History<'a> {
 
     /// Whether a nearer merge base than `found` could lie behind the shallow boundary.
     fn may_hide_merge_base(&self, ends: [Oid; 2], found: Option<Oid>) -> Result<bool> {
-        let boundary = std::fs::read_to_string(self.repo.common_dir().join("shallow"));
-        let boundary = boundary.unwrap_or_default();
+        let boundary = self.shallow_commits();
         if boundary.is_empty() || found.is_some_and(|found| ends.contains(&found)) {
             return Ok(false);
         }
@@ -254,6 +252,11 @@ impl<'a> History<'a> {
             .run(&mut parentless)?
             .lines()
             .any(|id| boundary.contains(id)))
+    }
+
+    /// The ids at the edge of a shallow clone, a line each, as the latest fetch has left them.
+    fn shallow_commits(&self) -> String {
+        std::fs::read_to_string(self.repo.common_dir().join("shallow")).unwrap_or_default()
     }
 
     /// A sparse or filtered checkout has the commits but not their files.

@@ -5,7 +5,7 @@ use reqwest::Url;
 use secrecy::SecretString;
 
 use crate::change::Repo;
-use crate::config::env;
+use crate::config::{clone_url, env};
 
 const PUBLIC_API: &str = "https://api.github.com";
 const PUBLIC_HOST: &str = "github.com";
@@ -125,14 +125,7 @@ fn repository_of_origin(repo: Option<&Repo>, api_is_named: bool) -> Result<Strin
 
 /// The host and `owner/name` of `https://host/owner/name.git` or `git@host:owner/name.git`.
 fn split_clone_url(url: &str) -> Option<(String, String)> {
-    let url = match url.contains("://") {
-        true => Url::parse(url),
-        false => Url::parse(&format!(
-            "ssh://{}",
-            url.split_once(':').map(|(h, p)| [h, p].join("/"))?
-        )),
-    };
-    let url = url.ok()?;
+    let url = clone_url(url)?;
     let path = url.path().trim_matches('/');
     let repository = path.strip_suffix(".git").unwrap_or(path);
     let host = url.host_str()?.to_lowercase();

@@ -30,9 +30,9 @@ pub fn write(request: &Request<'_>) -> Value {
                 messages.push(json!({"role": "tool", "tool_call_id": id, "content": text}));
             }
             // A conversation starts in this format and may leave it, but never comes back.
-            Entry::Model(echo) => {
-                debug_assert_eq!(echo.wire, Wire::Chat);
-                messages.extend(echo.items.iter().cloned());
+            Entry::Model(turn) => {
+                debug_assert_eq!(turn.wire, Wire::Chat);
+                messages.extend(turn.items.iter().cloned());
             }
         }
     }

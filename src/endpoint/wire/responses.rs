@@ -46,21 +46,21 @@ fn items(entry: &Entry) -> Vec<Value> {
         Entry::Result { id, text } => {
             vec![json!({"type": "function_call_output", "call_id": id, "output": text})]
         }
-        Entry::Model(echo) if echo.wire == Wire::Responses => echo.items.clone(),
-        Entry::Model(echo) => translated(echo),
+        Entry::Model(turn) if turn.wire == Wire::Responses => turn.items.clone(),
+        Entry::Model(turn) => translated(turn),
     }
 }
 
-fn translated(echo: &AssistantTurn) -> Vec<Value> {
-    let message = json!({"role": "assistant", "content": echo.text});
+fn translated(turn: &AssistantTurn) -> Vec<Value> {
+    let message = json!({"role": "assistant", "content": turn.text});
     let call = |call: &Call| {
         let arguments = echoed_arguments(&Value::Null, call);
         json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": arguments})
     };
-    let message = (!echo.text.is_empty()).then_some(message);
+    let message = (!turn.text.is_empty()).then_some(message);
     message
         .into_iter()
-        .chain(echo.calls.iter().map(call))
+        .chain(turn.calls.iter().map(call))
         .collect()
 }
 

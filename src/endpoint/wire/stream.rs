@@ -3,6 +3,8 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::endpoint::api_error::error_member;
+
 /// The JSON of each server-sent event, or None when the text is not an event stream. `[DONE]`
 /// becomes null. An event that does not parse ends the list, so the reply counts as cut short.
 pub fn events(text: &str) -> Option<Vec<Value>> {
@@ -42,15 +44,8 @@ pub fn events(text: &str) -> Option<Vec<Value>> {
 
 /// The event as an error body, if it reports one. That can happen after a status of 200.
 pub fn error(event: &Value) -> Option<Value> {
-    let errors = [&event["error"], &event["choices"][0]["error"]];
-    let is_set = |error: &&Value| {
-        error.is_string() || error.as_object().is_some_and(|fields| !fields.is_empty())
-    };
     let is_error = event["type"] == "error" || event["object"] == "error";
-    let error = errors
-        .into_iter()
-        .find(is_set)
-        .or(is_error.then_some(event))?;
+    let error = error_member(event).or(is_error.then_some(event))?;
     Some(json!({"error": error}))
 }
 

@@ -4,7 +4,7 @@ use git2::Oid;
 use http::Method;
 use serde_json::json;
 
-use crate::config::env;
+use super::event::run_id;
 use crate::github::error::Result;
 use crate::github::{Category, Client};
 use crate::output::summary;
@@ -37,12 +37,11 @@ impl Status {
 
     /// The newest status of a context replaces the earlier ones.
     pub fn set(&self, client: &Client, commit: Oid, category: &Category) -> Result<()> {
-        let run = env::var("GITHUB_RUN_ID").and_then(|id| id.parse::<u64>().ok());
         let status = json!({
             "state": self.state,
             "context": category.name().map_or("vetdiff".to_owned(), |name| format!("vetdiff/{name}")),
             "description": shortened(&self.description, 140),
-            "target_url": run.map(|id| client.remote.page(&format!("actions/runs/{id}"))),
+            "target_url": run_id().map(|id| client.remote.page(&format!("actions/runs/{id}"))),
         });
         client
             .write(Method::POST, &format!("statuses/{commit}"), Some(&status))

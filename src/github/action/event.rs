@@ -111,6 +111,11 @@ pub fn runner_commit() -> Option<Oid> {
     whole_id(&env::var("GITHUB_SHA")?)
 }
 
+/// The workflow run that this job is a part of.
+pub fn run_id() -> Option<u64> {
+    env::var("GITHUB_RUN_ID")?.parse().ok()
+}
+
 fn payload() -> Result<Value> {
     let path = env::var("GITHUB_EVENT_PATH").context("GITHUB_EVENT_PATH is not set")?;
     let bytes = std::fs::read(&path).with_context(|| format!("cannot read the event in {path}"))?;

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use git2::Oid;
 
 use super::Options;
-use super::event::{Cause, Event, Push, WorkflowRun, runner_commit};
+use super::event::{Cause, Event, Push, WorkflowRun, run_id, runner_commit};
 use crate::change::{Sides, is_trunk};
 use crate::config::env;
 use crate::github::Client;
@@ -62,8 +62,7 @@ impl Planner<'_> {
                 restricted,
             } => {
                 pull.base = self.base_of_test_merge(&pull).unwrap_or(pull.base);
-                let run = env::var("GITHUB_RUN_ID").and_then(|id| id.parse().ok());
-                let run = run.filter(|_| cause == Cause::Commits);
+                let run = run_id().filter(|_| cause == Cause::Commits);
                 let plan = self.pull_request(
                     pull,
                     Check {

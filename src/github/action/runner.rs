@@ -50,12 +50,12 @@ impl Runner {
                 &format!("The review is incomplete: {}", report.problems.join("; ")),
             );
         }
-        let needs_resolving =
+        let is_annotated =
             |f: &&Finding| f.origin == Origin::Introduced && (f.blocking || !commented);
         for finding in report
             .findings
             .iter()
-            .filter(needs_resolving)
+            .filter(is_annotated)
             .take(MAX_ANNOTATIONS)
         {
             let Finding {

@@ -133,11 +133,7 @@ fn hash(lines: &[Line<'_>]) -> String {
             .for_each(|word| hasher.update(word));
         hasher.update("\n");
     }
-    let digest = hasher.finalize();
-    digest[..6]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
+    format!("{:x}", hasher.finalize())[..12].to_owned()
 }
 
 #[cfg(test)]

@@ -219,3 +219,12 @@ fn the_budget_counts_requests_in_flight() {
     expect_incomplete(&review(&model, &["--max-tokens", "10"]), "token budget");
     assert!(model.requests().is_empty());
 }
+
+#[test]
+fn a_refused_key_is_named_by_where_it_was_set() {
+    let model = FakeModel::start(|_| Scripted::error(401, "invalid_api_key", "Wrong key"));
+    let repo = small_change();
+    let mut command = review_command(&repo, &model.url());
+    let run = Run::of(command.env("VETDIFF_API_KEY", "mistyped"));
+    expect_incomplete(&run, "check the API key in VETDIFF_API_KEY");
+}

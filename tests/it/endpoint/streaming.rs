@@ -176,3 +176,14 @@ fn a_stream_that_ends_early_or_in_an_error_concludes_nothing() {
         expect_incomplete(&review(&model, &["--api", api, "--retries", "0"]), cause);
     }
 }
+
+#[test]
+fn an_empty_error_in_a_chunk_is_no_error() {
+    let model = FakeModel::start(|_| {
+        let function = json!({"name": "finish", "arguments": "{\"summary\": \"Done.\"}"});
+        let mut first = call_chunk(json!({"index": 0, "id": "a", "function": function}));
+        first["error"] = "".into();
+        streaming(&[first, ending("tool_calls")])
+    });
+    review(&model, &["--retries", "0"]).expect_code(0);
+}
