@@ -184,8 +184,24 @@ impl Place {
         match self.layout(text).at(text, at) {
             Some(Region::Documentation) => Purpose::Sample,
             Some(Region::Comment) if self.purpose == Purpose::Product => Purpose::Development,
+            _ if self.purpose == Purpose::Product && self.is_in_development_section(text, at) => {
+                Purpose::Development
+            }
             _ => self.purpose,
         }
+    }
+
+    /// Rails keeps the settings of every environment in one file, each under its name.
+    fn is_in_development_section(&self, text: &str, at: usize) -> bool {
+        const MAX_SECTION_BYTES: usize = 2000;
+        if !self.file_name.ends_with(".yml") || !self.path.contains("config/") {
+            return false;
+        }
+        let start = text.floor_char_boundary(at.saturating_sub(MAX_SECTION_BYTES));
+        let mut lines = text[start..text.floor_char_boundary(at)].lines().rev();
+        let section = lines.find(|line| line.starts_with(char::is_alphabetic));
+        // A section with an anchor may be merged into another.
+        section.is_some_and(|line| matches!(line.trim_end(), "development:" | "test:"))
     }
 
     /// How much a secret of no known format matters here, given what it would in the product.

@@ -18,6 +18,9 @@ const IN_PLACE: &str = "gsub! sub! strip! lstrip! rstrip! chomp! chop! downcase!
 /// These take `key: value` as one hash.
 const TAKE_HASHES: &str = "merge reverse_merge deep_merge with_defaults push unshift";
 
+/// These take a condition and its values alike as a list and spread out. A list keeps its first item apart.
+const TAKE_CONDITIONS: &str = "where rewhere having find_by find_by!";
+
 /// The variables in which a method keeps the arguments that it passes on without naming them.
 pub(super) const FORWARDED: [(&str, ArgKind); 2] =
     [("*", ArgKind::Spread), ("**", ArgKind::SpreadNamed)];
@@ -45,6 +48,12 @@ impl Lowering<'_, '_, '_> {
         let mut args = self.arguments(node);
         if &*name == "super" && receiver.is_none() {
             return self.super_call(node, args);
+        }
+        if let [only] = &mut args[..]
+            && only.kind == ArgKind::Spread
+            && is_listed(TAKE_CONDITIONS, &name)
+        {
+            only.kind = ArgKind::Positional;
         }
         if is_listed(TAKE_HASHES, &name) {
             args = self.packed(node, args);

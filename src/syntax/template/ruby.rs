@@ -58,6 +58,9 @@ pub(super) fn lower(
         copy_code(&mut excerpt, text, tag.code);
         if !tag.names.is_empty() {
             excerpt.write(" do", tag.span.end);
+        } else if text[tag.code.range()].trim_end().ends_with(':') {
+            // `render "row", item:` would take the next tag's code for its value.
+            excerpt.write(";", tag.span.end);
         }
         excerpt.write("\n", tag.span.end);
     }

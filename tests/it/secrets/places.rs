@@ -210,3 +210,12 @@ fn a_value_that_ejson_has_encrypted_is_no_finding() {
     let files = [("sealed.ejson", &*sealed), ("plain.ejson", &*plain)];
     assert_eq!(found(&files), ["plain.ejson high"]);
 }
+
+#[test]
+fn only_the_sections_for_development_and_tests_of_a_rails_setting_do_not_block() {
+    let section = |name, seed| format!("{name}:\n  password: {}\n", random(18, seed));
+    let text = section("development", 1) + &section("test", 2) + &section("production", 3);
+    let path = "config/database.yml";
+    let expected = ["high", "medium", "medium"].map(|severity| format!("{path} {severity}"));
+    assert_eq!(found(&[(path, &text)]), expected);
+}
