@@ -4,8 +4,8 @@ use crate::words::{file_name, is_listed};
 
 const BINARY_EXTENSIONS: &str = "7z a aac ai apk avi avif bin bmp br bz2 class dat db deb der dex \
     dll dmg doc docx dylib ear eot eps exe flac gguf gif gz heic icns ico idx iso jar jks jpeg jpg \
-    keystore lib lz4 lzma m4a mkv mmdb mo mov mp3 mp4 node npy npz o obj odp ods odt ogg ogv onnx \
-    otf p12 pack parquet pb pdb pdf pfx pickle pkl png ppt pptx psd pt pyc pyd rar rpm \
+    keystore lib lockb lz4 lzma m4a mkv mmdb mo mov mp3 mp4 node npy npz o obj odp ods odt ogg ogv \
+    onnx otf p12 pack parquet pb pdb pdf pfx pickle pkl png ppt pptx psd pt pyc pyd rar rpm \
     safetensors so sqlite sqlite3 swf tar tgz tif tiff ttc ttf war wasm wav webm webp whl woff \
     woff2 xcf xls xlsx xz zip zst";
 

@@ -92,6 +92,10 @@ impl ChangedFile {
         numbers.filter_map(|number| Some((number, self.base.as_ref()?.line(number))))
     }
 
+    pub fn loses_lines(&self) -> bool {
+        self.hunks.iter().any(|hunk| !hunk.removed.is_empty())
+    }
+
     /// Whether the change added any of these head lines.
     pub fn adds(&self, lines: RangeInclusive<u32>) -> bool {
         self.touches(lines, |hunk| &hunk.added)

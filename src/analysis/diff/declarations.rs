@@ -15,7 +15,7 @@ const SETTING_NODES: usize = 10;
 
 /// The classes and functions with a rewritten declaration.
 pub fn redeclared(base: Side<'_>, file: &ChangedFile, unit: &Unit) -> BTreeSet<Symbol> {
-    let loses_lines = file.hunks.iter().any(|hunk| !hunk.removed.is_empty());
+    let loses_lines = file.loses_lines();
     let mut edited = declarations(unit)
         .filter(|(_, span)| loses_lines && file.edits(unit.lines(*span)))
         .peekable();

@@ -2,6 +2,7 @@
 
 mod access;
 mod affected;
+mod base;
 mod behaviour;
 mod coverage;
 mod declarations;
@@ -20,7 +21,6 @@ mod second_order;
 mod suspects;
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
@@ -29,7 +29,7 @@ pub use suspects::open_runs;
 
 use self::affected::Worklist;
 use self::findings::Writer;
-use self::flaw::{Analyses, Analysis};
+use self::flaw::Analyses;
 use self::focus::Focus;
 use self::matching::distinct;
 use self::parts::Keeper;
@@ -68,17 +68,14 @@ fn analyse_change<'a>(
     files: &[&ChangedFile],
     outcome: &mut Outcome,
 ) -> (Analyses<'a>, Analyses<'a>) {
-    let (head_side, base_side) = (project.side(Version::Head), project.side(Version::Base));
+    let head_side = project.side(Version::Head);
     let code = code_among(project, files);
     let mut head = analyse(head_side, present(&code), &Focus::default());
     let focus = analyse_affected(project, &code, &mut head);
     second_order::connect(&mut head);
     suspects::examine(head_side, &mut head);
 
-    let compared = worth_comparing(project, &code, &head);
-    let mut base = analyse(base_side, compared.into_iter(), &focus);
-    second_order::connect(&mut base);
-    suspects::examine(base_side, &mut base);
+    let base = base::analyse(project, &code, &head, &focus);
 
     access::report(project, &code, &head, outcome);
     account_for(project, files, &head, outcome);
@@ -171,42 +168,6 @@ fn analyse_affected<'a>(
         worklist.add_findings_of(head);
     }
     worklist.focus
-}
-
-/// The files whose base can account for a flaw of the head.
-fn worth_comparing<'h>(
-    project: &Project<'_>,
-    code: &[&'h ChangedFile],
-    head: &'h Analyses<'_>,
-) -> BTreeSet<&'h str> {
-    let is_flawed = |analysis: &Analysis<'_>| {
-        analysis
-            .all_flaws()
-            .any(|flaw| flaw.can_be_shown(project.options))
-    };
-    let mut paths: BTreeSet<_> = head
-        .iter()
-        .filter(|(_, analysis)| is_flawed(analysis))
-        .map(|(path, _)| path.as_str())
-        .collect();
-    let may_have_moved = !paths.is_empty();
-    if may_have_moved {
-        paths.extend(
-            head.iter()
-                .filter(|(path, analysis)| {
-                    project.change.file(path).is_none() || !analysis.stored.is_empty()
-                })
-                .map(|(path, _)| path.as_str()),
-        );
-        let loses_lines =
-            |file: &&&ChangedFile| file.hunks.iter().any(|hunk| !hunk.removed.is_empty());
-        paths.extend(
-            code.iter()
-                .filter(loses_lines)
-                .map(|file| file.path.as_str()),
-        );
-    }
-    paths
 }
 
 fn report<'a>(

@@ -199,8 +199,7 @@ fn judge<'a>(
     events: Events<'a>,
 ) -> Analysis<'a> {
     let file = side.project.change.file(side.head_path(unit));
-    let loses_lines =
-        file.is_some_and(|file| file.hunks.iter().any(|hunk| !hunk.removed.is_empty()));
+    let loses_lines = file.is_some_and(ChangedFile::loses_lines);
     // The harmless and the latent are kept only to show a protection that the change takes away.
     let is_kept = |flow: &&Flow<'a>| match flow.verdict {
         Verdict::Harmless => side.version == Version::Base,

@@ -102,10 +102,6 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    fn is_mixed(&self, unit: &Unit) -> bool {
-        (unit.conventions().is_mixed)(&self.side, &unit.path)
-    }
-
     /// A class that is not in the file of its name, since another language of the project declares it.
     pub(super) fn of_other_language(
         &mut self,
@@ -113,7 +109,7 @@ impl<'a> Evaluator<'a> {
         qualified: Symbol,
     ) -> Option<Value<'a>> {
         let (namespace, name) = qualified.rsplit_once('.')?;
-        (name.starts_with(char::is_uppercase) && self.is_mixed(from))
+        (name.starts_with(char::is_uppercase) && self.side.is_mixed(from))
             .then(|| self.in_any_file(from, namespace.into(), name.into()))?
     }
 
@@ -125,7 +121,7 @@ impl<'a> Evaluator<'a> {
         name: Symbol,
     ) -> Option<Value<'a>> {
         let class = class.as_str().rsplit('.').next()?;
-        (class.starts_with(char::is_uppercase) && self.is_mixed(from)).then_some(())?;
+        (class.starts_with(char::is_uppercase) && self.side.is_mixed(from)).then_some(())?;
         let is_it = |unit: &&Unit| {
             unit.language.name != from.language.name && class.starts_with(unit.module_name())
         };

@@ -47,9 +47,7 @@ pub struct Index<'a> {
 impl Index<'_> {
     /// The files that may declare `name` at their top level, nearest first.
     pub fn declaring(self, from: &Unit, name: Symbol) -> Vec<String> {
-        if from.traits().sharing == Sharing::NamedFiles
-            && !(from.conventions().is_mixed)(&self.side, &from.path)
-        {
+        if from.traits().sharing == Sharing::NamedFiles && !self.side.is_mixed(from) {
             return match name.starts_with(char::is_uppercase) {
                 true => self.side.named_after(from.language, &from.path, &name),
                 false => Vec::new(),

@@ -93,6 +93,7 @@ pub struct Project<'c> {
     texts: Memo<(Version, String), Option<Arc<str>>>,
     documents: Memo<(Version, String), Option<Arc<serde_json::Value>>>,
     test_folders: Memo<(Version, String), bool>,
+    mixed: Memo<(Version, u32), bool>,
     pub(super) corpora: Corpora,
     pub(super) templates: templates::Known,
     pub(super) cache: Arc<Cache>,
@@ -127,6 +128,7 @@ impl<'c> Project<'c> {
             texts: Memo::default(),
             documents: Memo::default(),
             test_folders: Memo::default(),
+            mixed: Memo::default(),
             corpora: Corpora::default(),
             cache,
             unread: Mutex::default(),
@@ -356,6 +358,12 @@ impl<'a> Side<'a> {
         self.project.located.get(key, || {
             (from.language.locate)(&self, &from.path, &module).map(Arc::from)
         })
+    }
+
+    /// Whether the build around the file also has code in another language of its family.
+    pub fn is_mixed(self, unit: &Unit) -> bool {
+        let find = || (unit.conventions().is_mixed)(&self, &unit.path);
+        self.project.mixed.get((self.version, unit.id), find)
     }
 
     /// Remembers whether a folder that is named for tests holds any.

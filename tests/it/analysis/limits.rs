@@ -100,3 +100,10 @@ fn a_minified_library_is_shallow_and_other_code_of_that_name_is_reviewed() {
     assert_eq!(run.findings(), ["b.min.js:1 code-injection"]);
     assert_eq!(run.json()["coverage"]["files"][0]["status"], "shallow");
 }
+
+#[test]
+fn buns_binary_lock_file_is_no_script_despite_its_first_line() {
+    let lock = "#!/usr/bin/env bun\nbun-lockfile-format-v0\n\x02\0\0\0 ) [";
+    let run = review_files(&[("bun.lockb", lock), ("app.js", "start();\n")]);
+    assert_eq!(run.expect_code(0).json()["status"], "complete");
+}
