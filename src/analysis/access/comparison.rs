@@ -10,7 +10,7 @@ use super::protected::Reach;
 use super::reader::Reader;
 use super::rules::issue::{Certainty, Issue, Place};
 use super::rules::lost::paths::{self, Rules};
-use super::rules::lost::{Comparison, Loss, moved};
+use super::rules::lost::{Comparison, Loss, grants, moved};
 use super::rules::{self, mistakes};
 use super::subject::{self, Form, Subject};
 use super::{Input, Reviewed, table};
@@ -84,6 +84,11 @@ impl<'s, 'a> FileComparison<'s, 'a> {
             let losses = paths::losses(&old_rules, &new_rules).into_iter();
             let losses = losses.filter(|loss| !self.is_judged_with_routes(loss));
             lost.extend(losses.map(|loss| self.unless_moved(None, loss)));
+            lost.extend(
+                self.old_unit
+                    .into_iter()
+                    .flat_map(|old| grants::widened(old, self.unit)),
+            );
         }
         reviewed.routes.extend(table::rule_rows(
             self.file, self.unit, &old_rules, &new_rules,

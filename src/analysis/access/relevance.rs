@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::Input;
 use super::reader::Reader;
+use super::rules::lost::grants;
 use super::rules::mistakes;
 use crate::analysis::entries::role;
 use crate::analysis::index::{Project, Unit, Version};
@@ -25,7 +26,8 @@ pub fn may_matter<'a>(head: &Reader<'a>, unit: &'a Unit, input: &Input<'_>) -> b
             || may_remove_check(unit, file)
             || edits_checking_function(unit, file)
             || mistakes::may_set_same_site(unit)
-            || may_open_route(file))
+            || may_open_route(file)
+            || file.loses_lines() && grants::may_be_in(unit))
 }
 
 /// A test in the browser only chooses what to show.

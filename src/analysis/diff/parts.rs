@@ -9,8 +9,8 @@ use super::second_order;
 use crate::analysis::index::{Project, Site};
 use crate::change::ChangedFile;
 
-/// About 300,000 lines. Their IR takes some ten times as much.
-const CODE_BYTES_PER_PART: usize = 12 << 20;
+/// About 200,000 lines. Their IR takes some ten times as much.
+const CODE_BYTES_PER_PART: usize = 8 << 20;
 
 /// Neighbours stay together, since they use the same code.
 pub fn divide<'f, 'c>(files: &'f [&'c ChangedFile]) -> impl Iterator<Item = &'f [&'c ChangedFile]> {

@@ -262,10 +262,18 @@ impl<'a> Suppliers<'a> {
         let function =
             std::iter::successors(unit.function_at(site.span), |&id| unit.module[id].parent).last();
         let run = || {
+            let nodes = function.map_or(0, |id| unit.facts_of(id).nodes);
             // Running a function costs about as much as reading it several times.
-            self.nodes += 4 * function.map_or(0, |id| unit.facts_of(id).nodes) + RUN_NODES;
+            self.nodes += 4 * nodes + RUN_NODES;
+            if !Limit::SupplyNodes.allows(nodes) {
+                return Calls::default();
+            }
+            let plan = Plan {
+                records_calls: true,
+                ..Plan::default()
+            };
             self.evaluator
-                .analyse_open(unit, function, Plan::default())
+                .analyse_open(unit, function, plan)
                 .calls
                 .into()
         };

@@ -135,7 +135,7 @@ impl<'a> Evaluator<'a> {
             let values: Vec<_> = call.positional().map(|arg| arg.value.clone()).collect();
             self.note_shape(UseKind::Arguments, call.site, call.name, &values);
         }
-        if self.is_open() {
+        if self.is_open() && self.pass.plan.records_calls {
             let mut args = call.args.clone();
             args.iter_mut()
                 .for_each(|arg| arg.value = self.state.resolved(&arg.value));

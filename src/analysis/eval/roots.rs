@@ -30,6 +30,8 @@ pub struct Plan<'a> {
     pub handlers_to_recheck: FxHashSet<FunctionKey>,
     /// Values of unknown origin count as input. See `open`.
     pub is_open: bool,
+    /// An open run records what each call is given.
+    pub records_calls: bool,
     /// The code in which every call is recorded, for `explain`.
     pub watched: Option<Site<'a>>,
     /// The functions whose calls are recorded, and whose results are marked as input from them.

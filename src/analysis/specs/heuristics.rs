@@ -126,6 +126,8 @@ pub enum Guess {
     GlobalCheckList,
     GlobalCheckCall,
     CheckMixin,
+    CredentialType,
+    PolicyClass,
     CheckHolder,
     BeforeAction,
     BeforeMethod,

@@ -87,7 +87,7 @@ fn a_tree_that_is_reviewed_in_parts_has_the_findings_of_a_small_one() {
         ["z/run.php:2 command-injection", "z/show.php:4 xss"]
     );
 
-    let padding = format!("{}\n", " ".repeat(999)).repeat(6_500);
+    let padding = format!("{}\n", " ".repeat(999)).repeat(4_500);
     files.extend([("m/one.py", padding.as_str()), ("m/two.py", &padding)]);
     let large = review_files(&files);
     assert_eq!(large.json()["findings"], small.json()["findings"]);

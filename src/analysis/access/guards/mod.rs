@@ -281,10 +281,9 @@ pub fn of_function<'a>(reader: &Reader<'a>, (unit, id): Function<'a>) -> Vec<Che
 
 /// A parameter of a type such as `CurrentUser` refuses the request when it cannot be filled.
 fn of_extractor<'a>(unit: &'a Unit, param: &Param) -> Option<Check<'a>> {
-    const TYPES: &str = "currentuser activeuser authuser adminuser authenticateduser claims";
     let ty = param.ty.as_ref()?.name;
     if unit.conventions().routes_by_annotation
-        || !has_word(unit.code_of(ty), TYPES)
+        || !Guess::CredentialType.fits(unit.code_of(ty))
         || has_word(unit.code(param.span), "option optional")
     {
         return None;

@@ -364,8 +364,11 @@ impl<'a> Setup<'a> {
             .chain(link.option(module, "middleware dependencies"))
             .collect();
         if is_check {
+            let optional = link
+                .option(module, "optional")
+                .map(|value| self.unit.code_of(value));
             middleware = Vec::from_iter(match module[link.call] {
-                Expr::Call { callee, .. } => Some(callee),
+                Expr::Call { callee, .. } if optional != Some("true") => Some(callee),
                 _ => None,
             });
         }

@@ -1,6 +1,7 @@
 //! A protection that the change takes away: the same operation has fewer checks than in the base.
 
 mod altered;
+pub mod grants;
 pub mod moved;
 pub mod paths;
 mod removed;
