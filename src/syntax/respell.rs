@@ -24,6 +24,8 @@ pub enum With {
     Name,
     /// Padded with spaces.
     Text(&'static str),
+    /// Changed in place.
+    Edit(fn(&mut [u8])),
 }
 
 impl Respelling {
@@ -65,6 +67,10 @@ impl Respelling {
                 With::Spaces => ("", b' '),
                 With::Name => ("", b'_'),
                 With::Text(text) => (text, b' '),
+                With::Edit(edit) => {
+                    edit(place);
+                    continue;
+                }
             };
             let spelling = text.bytes().chain(std::iter::repeat(padding));
             place

@@ -73,10 +73,11 @@ impl<'w, 'a> Writer<'w, 'a> {
                 let mut finding = self.finding(flaw, site, is_old);
                 // One value that is misused in several places is one question.
                 let id = &flaw.identity;
-                finding.group = (flaw.verdict == Verdict::Likely
-                    && flaw.input.is_some()
-                    && !is_old)
-                    .then(|| [flaw.rule, id.path, &id.source_function, &id.source_key].join("\n"));
+                let input = flaw.input.as_ref();
+                let path = input.map_or(id.path, |input| &input.source.unit.path);
+                finding.group =
+                    (flaw.verdict == Verdict::Likely && flaw.input.is_some() && !is_old)
+                        .then(|| [flaw.rule, path, &id.source_function, &id.source_key].join("\n"));
                 // The loss of a protection is seen whole, though not who chooses the value.
                 let is_lost = is_exposed && flaw.kind() != Some(SourceKind::Unseen);
                 if is_lost || flaw.written_to_table().is_some() {

@@ -66,16 +66,19 @@ pub fn closed_by_path(path: &str) -> impl Iterator<Item = ClosedField> {
                 .strip_suffix('}')?
                 .split_once(':')?,
         };
-        is_narrow(pattern).then(|| ClosedField {
+        // Starlette's converters stand where other routers have a pattern.
+        (is_narrow(pattern) && !is_among(pattern, "path str")).then(|| ClosedField {
             name: Symbol::new(name),
             part: Some(RequestPart::Path),
         })
     })
 }
 
-/// Whether no match holds a quote, a bracket or a space.
+/// Whether no match holds a quote, a bracket, a space or `../`.
 fn is_narrow(pattern: &str) -> bool {
-    Regex::parse(pattern).is_some_and(|regex| Chars::outside(&regex).has(Chars::of("'\"( ")))
+    let absent = Regex::parse(pattern).map(|regex| Chars::outside(&regex));
+    let lacks = |text| absent.is_some_and(|absent| absent.has(Chars::of(text)));
+    lacks("'\"( ") && (lacks(".") || lacks("/"))
 }
 
 /// `["id" => "required|integer"]`. A rule that is an object or a function may be anything.

@@ -7,6 +7,7 @@ pub enum Doubt {
     NoKnownUse,
     TakenAsOption,
     PrivilegedField,
+    NoHost,
     StoredData,
     // Of what happened to the input on its way.
     UnknownCall,
@@ -51,6 +52,9 @@ impl Doubt {
             Self::PrivilegedField => {
                 "Whether the record's field for rights is filled from the request too."
             }
+            Self::NoHost => {
+                "Whether anything refuses `///evil.test` and `/\\evil.test`, in which a parser sees no host and a browser does."
+            }
             _ => return None,
         })
     }
@@ -65,6 +69,7 @@ impl Doubt {
             Self::PrivilegedField => {
                 "the record has a field for rights, and which fields a client can set was not seen"
             }
+            Self::NoHost => "it is only shown to have no host, and a browser may still find one",
             Self::StoredData => "it is stored data, which may have come from a user",
             Self::UnknownCall => {
                 "it passes through a function that cannot be read, and may return something else"

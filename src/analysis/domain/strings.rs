@@ -318,6 +318,15 @@ pub fn join<'a>(separator: &Value<'a>, parts: &[Value<'a>]) -> Value<'a> {
     )
 }
 
+/// Any number of the pieces of a split text, which get their slashes back when they are joined.
+pub fn as_segments<'a>(piece: &Value<'a>) -> Value<'a> {
+    piece.map_taints(&|taint| {
+        if taint.protection.is_none() && taint.encoded.absent == Chars::of("/") {
+            taint.encoded = Safety::lacking(Chars::LEADING_SLASH);
+        }
+    })
+}
+
 pub fn join_path<'a>(parts: &[Value<'a>], absolute_replaces: bool) -> Value<'a> {
     let mut parts = spread(parts);
     for part in parts.iter_mut().skip(1).filter(|_| absolute_replaces) {

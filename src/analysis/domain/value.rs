@@ -265,6 +265,13 @@ impl<'a> Value<'a> {
             })
     }
 
+    /// Whether it is an object, or one of a project's class that was joined with something unknown.
+    pub fn is_object(&self) -> bool {
+        self.kind == Kind::Object
+            || self.kind == Kind::Unknown
+                && matches!(self.targets.first(), Some(Target::Instance(_)))
+    }
+
     /// All the input in it.
     pub fn deep_taints(&self) -> Vec<Taint<'a>> {
         let mut taints = Vec::new();
@@ -306,7 +313,7 @@ impl<'a> Value<'a> {
         let (types, targets) = (self.types.clone(), self.targets.clone());
         let mut taints = self.deep_taints();
         // Every field of an object would now seem to hold the input that one of them did.
-        if self.kind == Kind::Object && self.taints.is_empty() {
+        if self.is_object() && self.taints.is_empty() {
             for taint in &mut taints {
                 taint.doubt(Doubt::MergedFields, taint.trace.site);
             }

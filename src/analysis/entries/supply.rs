@@ -15,7 +15,7 @@ use crate::analysis::index::{Definition, Side, Site, Unit, has_name};
 use crate::analysis::limits::Limit;
 use crate::analysis::rules::{Verdict, judge_value, shapes};
 use crate::analysis::specs::{Class, Guess, SourceKind};
-use crate::syntax::ir::{FuncId, Literal, ParamKind, Symbol};
+use crate::syntax::ir::{FuncId, FunctionKind, Literal, ParamKind, Symbol};
 use crate::test_paths::is_test_path;
 
 /// What the calls that a function makes are taken to cost.
@@ -153,7 +153,13 @@ impl<'a> Suppliers<'a> {
         }
         let (given, mut is_known) = self.given[&key].clone();
         // Nothing calls a private function that nothing names.
-        is_known &= !given.is_empty()
+        let body = Site {
+            unit,
+            span: unit.module[id].span,
+        };
+        // A library that merges trees is handed them by its users, whatever it passes itself.
+        is_known &= class != Class::Prototype || !unit.exports_function(id);
+        is_known &= given.iter().any(|(call, _)| !body.contains(*call))
             || unit.traits().explicit_exports
                 && unit.module[id].class.is_none()
                 && !unit.exports_function(id)
@@ -218,6 +224,15 @@ impl<'a> Suppliers<'a> {
                     .rsplit(|c: char| !c.is_alphanumeric() && c != '_')
                     .next()
                     .unwrap_or_default();
+                // A function of the same name is not the method.
+                let traits = unit.traits();
+                if function.kind == FunctionKind::Method
+                    && name == reference.code()
+                    && !traits.implicit_this
+                    && !traits.implicit_receiver
+                {
+                    continue;
+                }
                 let mut own = calls
                     .iter()
                     .filter(|(site, callee, _)| **callee == *name && is_it(*site))
@@ -237,6 +252,12 @@ impl<'a> Suppliers<'a> {
                     let mut positional = args.iter().filter(|arg| arg.name.is_none());
                     let by_name = args.iter().find(|arg| arg.name == Some(param.name));
                     match param.kind {
+                        // A call that leaves a required parameter out is a namesake's.
+                        ParamKind::Plain
+                            if param.default.is_none()
+                                && args.len() <= position
+                                && by_name.is_none()
+                                && args.iter().all(|arg| !arg.is_spread) => {}
                         ParamKind::Plain => given.push((
                             *site,
                             by_name

@@ -131,7 +131,7 @@ impl<'a> Evaluator<'a> {
             }
             Expr::Is(value, ty) => {
                 let (value, ty) = (self.eval(*value), self.instance_of(unit, ty));
-                guards::is_of_type(&value, &ty, site)
+                guards::is_of_type(&self.state.resolved(&value), &ty, site)
             }
             Expr::Results(results) => {
                 Value::list(self.eval_all(results)).edit(|data| data.kind = Kind::Results)

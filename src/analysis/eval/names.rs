@@ -10,6 +10,7 @@ use crate::analysis::limits::Limit;
 use crate::analysis::specs::{PathId, SourceKind};
 use crate::syntax::ir::dotted;
 use crate::syntax::ir::{Export, Expr, ExprId, FunctionKind, Import, Literal, Symbol, symbol};
+use crate::syntax::template::is_component;
 use crate::syntax::{Sharing, Tree, folder_of, join_path};
 
 pub(super) fn this_name() -> Symbol {
@@ -163,9 +164,13 @@ impl<'a> Evaluator<'a> {
     pub(super) fn undeclared(&mut self, unit: &'a Unit, name: Symbol) -> Value<'a> {
         let traits = unit.traits();
         let mut types = unit.library.member(&[PathId::ROOT], name);
+        // A component's markup names its props, its data and its loops' variables.
+        let is_of_markup =
+            || types.is_empty() && is_component(&unit.path) && name.starts_with(char::is_lowercase);
         if traits
             .variable_sigil
             .is_some_and(|sigil| name.starts_with(sigil))
+            || is_of_markup()
         {
             return Data {
                 types,

@@ -6,13 +6,13 @@
 use super::handlers::Handler;
 use super::roots::parameter_input;
 use super::{Evaluator, Plan};
-use crate::analysis::domain::call::Call;
+use crate::analysis::domain::call::{Argument, Call};
 use crate::analysis::domain::doubt::Doubt;
 use crate::analysis::domain::events::{Events, Use, UseKind};
 use crate::analysis::domain::taint::{Origin, Taint, hash};
 use crate::analysis::domain::value::{Closure, HOLE, Kind, Value};
 use crate::analysis::index::{Site, Unit, last_name};
-use crate::analysis::rules::shapes;
+use crate::analysis::rules::{command, shapes};
 use crate::analysis::specs::{Guess, PathId, Row, SourceKind};
 use crate::syntax::ir::{Expr, ExprId, FuncId, Literal, Symbol};
 
@@ -126,11 +126,10 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn note_call(&mut self, call: &Call<'a>) {
-        if call
-            .args
-            .iter()
-            .take(3)
-            .any(|arg| arg.value.kind == Kind::List || arg.value.as_str().is_some())
+        let is_word =
+            |arg: &Argument<'a>| arg.value.kind == Kind::List || arg.value.as_str().is_some();
+        if call.args.iter().take(3).any(is_word)
+            || call.receiver.is_some() && command::is_git_method(call.site)
         {
             let values: Vec<_> = call.positional().map(|arg| arg.value.clone()).collect();
             self.note_shape(UseKind::Arguments, call.site, call.name, &values);
@@ -141,6 +140,20 @@ impl<'a> Evaluator<'a> {
                 .for_each(|arg| arg.value = self.state.resolved(&arg.value));
             self.pass.events.calls.push((call.site, call.name, args));
         }
+    }
+
+    /// Whether it is a helper such as `get(node, key)`, whose summary would not say that the key chose the result.
+    pub(super) fn may_step_down(&self, closure: &Closure<'a>, call: &Call<'a>) -> bool {
+        const SMALL_NODES: usize = 30;
+        let unit = closure.unit;
+        let is_by_variable = |expr| matches!(unit.module[expr], Expr::Index(_, key) if matches!(unit.module[key], Expr::Name(_)));
+        self.is_open()
+            && unit.traits().prototypes
+            && matches!(&call.args[..], [_, key] if !key.value.taints.is_empty())
+            && unit.facts_of(closure.id).nodes < SMALL_NODES
+            && unit
+                .exprs_within(closure.function().span)
+                .any(is_by_variable)
     }
 
     /// Makes input of the parameters that nothing has filled.

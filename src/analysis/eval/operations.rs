@@ -58,6 +58,13 @@ impl<'a> Evaluator<'a> {
         for operand in operands.iter_mut().filter(|_| prints) {
             operand.value = self.printed(operand.value.clone(), call.site);
         }
+        let joins_path = matches!(row.op, Op::JoinPath | Op::ResolvePath);
+        for operand in operands
+            .iter_mut()
+            .filter(|operand| joins_path && operand.is_spread)
+        {
+            operand.value = strings::as_segments(&operand.value);
+        }
         let values: Vec<_> = operands
             .iter()
             .map(|operand| operand.value.clone())

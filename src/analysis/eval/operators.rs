@@ -9,6 +9,7 @@ use crate::analysis::domain::value::{Data, Kind, Value};
 use crate::analysis::index::Site;
 use crate::analysis::limits::Limit;
 use crate::analysis::rules::guards;
+use crate::analysis::specs::{Guess, PathId};
 use crate::syntax::ir::{Expr, ExprId, Literal, Operator, Symbol, symbol};
 
 impl<'a> Evaluator<'a> {
@@ -146,18 +147,20 @@ impl<'a> Evaluator<'a> {
         right: Value<'a>,
         site: Site<'a>,
     ) -> Value<'a> {
-        let types = self.library().member(&self.types_of(&left), name);
+        let mut types = self.library().member(&self.types_of(&left), name);
         if types.is_empty() {
             // `folder / name`, where the folder's type is unknown.
+            let folder = site.code().rsplit_once('/').unwrap_or_default().0;
             let is_path = &*name == "<divide>"
                 && left.kind != Kind::Number
-                && !left.is_tainted()
-                && right.is_tainted();
-            return if is_path {
-                strings::join_path(&[left, right], true)
-            } else {
-                Value::of_kind(Kind::Number)
-            };
+                && right.kind != Kind::Number
+                && (right.kind == Kind::Text
+                    || Guess::PathWord.fits(folder)
+                    || !left.is_tainted() && right.has_request_input());
+            if !is_path {
+                return Value::of_kind(Kind::Number);
+            }
+            types = self.library().member(&[PathId::UNKNOWN], name);
         }
         let result = self.call_library(&types, &mut Call::method(site, name, left, [right]));
         self.noted(result, site, Note::Built)

@@ -208,6 +208,7 @@ impl<'a> Evaluator<'a> {
                 && call.args.iter().any(|arg| tells_callee(&arg.value))
                 && operands(closure, call).any(|value| self.carries_input(value))
             || call.site.contains(closure.site())
+            || self.may_step_down(closure, call)
             || self.run.statics.iter().any(|(class, ..)| {
                 class.unit == closure.unit && closure.function().class == Some(class.id)
             })

@@ -278,8 +278,8 @@ fn take<'a>(
 
 /// An object's text is not that of its fields.
 fn as_text<'a>(value: &Value<'a>) -> Vec<Taint<'a>> {
-    match value.kind {
-        Kind::Object => value.taints.clone(),
-        _ => value.deep_taints(),
+    match value.is_object() {
+        true => value.taints.clone(),
+        false => value.deep_taints(),
     }
 }

@@ -145,8 +145,12 @@ impl<'a> Evaluator<'a> {
                 taint.before.clone_from(&original.before);
             }
             // An option seldom comes back as the result, and libraries that return markup escape it.
-            let is_option =
-                arg.value.kind == Kind::Map && arg.value.taints.is_empty() && !is_transform;
+            // Nor is an object that comes back input as a whole, because one of its fields was.
+            let is_holder = arg.value.kind == Kind::Map
+                || matches!(arg.value.targets.first(), Some(Target::Instance(_))) && !call.is_new;
+            let is_option = is_holder
+                && arg.value.taints.iter().all(|taint| taint.is_doubted())
+                && !is_transform;
             for taint in &mut taints {
                 taint.marks.whole = false;
                 if is_other || is_option {

@@ -24,7 +24,7 @@ pub static TEMPLATE: FlowRule = FlowRule {
 
 pub static DESERIALIZATION: FlowRule = FlowRule {
     shape: |suspect| {
-        (suspect.is_parameter() && is_given(suspect) && !suspect.stands_in(Guess::OwnStorage))
+        (suspect.is_parameter() && !suspect.was_read() && !suspect.stands_in(Guess::OwnStorage))
             .then_some("goes to a deserializer that can build any object")
     },
     runs_through_tables: true,

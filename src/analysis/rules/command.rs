@@ -36,6 +36,7 @@ pub static COMMAND: FlowRule = FlowRule {
     exposed,
     in_context: |taint| Verdict::flaw_if(confining_quote(taint) != Some('\'')),
     shape,
+    trusts_names: false,
     runs_through_tables: true,
     has_revealing_errors: true,
     ..FlowRule::to("a system command")
@@ -71,20 +72,22 @@ fn shape(suspect: &Suspect<'_, '_>) -> Option<&'static str> {
         return Some("is opened by a call that runs it as a command if it starts with `|`");
     }
     // Forwarding a whole command is a function's purpose; splicing a value into one is not.
-    if suspect.taint.before().contains(char::is_alphabetic) {
-        return suspect
-            .is_parameter()
+    let before = suspect.taint.before();
+    if before.contains(|c: char| c.is_alphabetic() || c == ' ') {
+        let is_users = [Guess::FreeText, Guess::OptionCarrier].map(|guess| suspect.is_named(guess));
+        return (suspect.is_parameter() || is_users.contains(&true))
             .then_some("is pasted into a command line that a shell reads");
     }
     let is_argument = used.form() == Form::Argv
         || used.sink().is_none()
         || used.values.iter().any(|value| value.kind == Kind::List);
-    let is_program = words_of(&used.values).first().is_some_and(|first| {
-        first
-            .taints
-            .iter()
-            .any(|own| own.origin.token == suspect.taint.origin.token)
-    });
+    let is_program = used.sink().is_some()
+        && words_of(&used.values).first().is_some_and(|first| {
+            first
+                .taints
+                .iter()
+                .any(|own| own.origin.token == suspect.taint.origin.token)
+        });
     (is_argument
         && !is_program
         && suspect.taint.before.is_none()
@@ -122,6 +125,18 @@ fn is_any(word: &Value<'_>, list: &str) -> bool {
 
 /// Whether a call that no row describes hands git its arguments, as `run_git("clone", url)` does.
 pub(super) fn reads_as_git(site: Site<'_>, values: &[Value<'_>]) -> bool {
+    is_git_method(site) || names_git_command(site, values)
+}
+
+/// `repo.git.diff(revision)`, as libraries that wrap the program spell it.
+pub fn is_git_method(site: Site<'_>) -> bool {
+    let callee = site.code().split('(').next().unwrap_or_default();
+    callee.rsplit_once('.').is_some_and(|(object, name)| {
+        (object == "git" || object.ends_with(".git")) && is_listed(GIT_COMMANDS, name)
+    })
+}
+
+fn names_git_command(site: Site<'_>, values: &[Value<'_>]) -> bool {
     let first_words = values
         .iter()
         .take(3)
@@ -203,7 +218,8 @@ pub(super) fn in_argv<'a>(used: &Use<'a>) -> Exposed<'a> {
             let limit = match taint.before.as_deref() {
                 // With no row, the words before the command are the caller's own operands.
                 _ if used.sink().is_none()
-                    && !earlier.iter().any(|word| is_any(word, GIT_COMMANDS)) =>
+                    && !earlier.iter().any(|word| is_any(word, GIT_COMMANDS))
+                    && (word.kind == Kind::Map || !is_git_method(used.site)) =>
                 {
                     Verdict::Harmless
                 }

@@ -28,6 +28,8 @@ pub struct FlowRule {
     pub(super) sources: Sources,
     /// What is wrong with the code on its face, whoever chooses the value. It completes "`name` …".
     pub(super) shape: for<'a> fn(&Suspect<'_, 'a>) -> Option<&'static str>,
+    /// Whether a parameter that is named like a number or a choice, such as `port`, is taken for one.
+    pub(super) trusts_names: bool,
     /// Whether the input is harmless wherever it is used after it was stored.
     pub(super) is_safe_to_store: fn(&Taint<'_>) -> bool,
     /// Whether input that was read back from a table counts.
@@ -60,6 +62,7 @@ impl FlowRule {
             obeys_quoting: true,
             sources: Sources::Usual,
             shape: |_| None,
+            trusts_names: true,
             is_safe_to_store: |_| false,
             runs_through_tables: false,
             has_revealing_errors: false,
@@ -171,7 +174,7 @@ fn flow<'a>(used: &Use<'a>, class: Class, mut taint: Taint<'a>, worst: Verdict) 
     let stands = verdict == Verdict::Flaw || link.is_some();
     let (rule, origin) = (FlowRule::of(class), &taint.origin);
     let shape = (stands && origin.kind.is_of_unknown_origin())
-        .then(|| (rule.shape)(&Suspect::new(used, &taint)?))
+        .then(|| (rule.shape)(&Suspect::new(used, &taint, rule)?))
         .flatten();
     let is_text = matches!(used.kind, UseKind::Text);
     let latent =

@@ -146,10 +146,32 @@ pub fn is_of_type<'a>(value: &Value<'a>, ty: &Value<'a>, site: Site<'a>) -> Valu
     let facts = |classes| Fact::about(&value.taints, Safety::proving(classes), site);
     Value::test(match ty.kind {
         Kind::Number | Kind::Boolean => Proof::if_true(facts(Classes::ALL)),
-        Kind::Text => Proof::if_true(facts(Safety::TEXT)),
+        Kind::Text => Proof {
+            if_false: Fact::doubting(
+                &no_collections(value, site),
+                Classes::ALL,
+                Doubt::UnclearCheck,
+                site,
+            ),
+            ..Proof::if_true(facts(Safety::TEXT))
+        },
+        // Where one type serves as list and map, it is the only one with keys.
+        Kind::List if site.unit.traits().copies_collections => Proof::if_false(facts(Safety::TEXT)),
         Kind::Map => Proof::if_false(facts(Safety::TEXT)),
         _ => Proof::default(),
     })
+}
+
+/// The input that an earlier test in this function showed to have no keys. If it is no text either, it is a number.
+fn no_collections<'a>(value: &Value<'a>, site: Site<'a>) -> Vec<Taint<'a>> {
+    let function = |site: Site<'a>| (site.unit.id, site.unit.function_at(site.span));
+    let is_shown = |taint: &&Taint<'a>| {
+        taint.checked.proved & Safety::TEXT == Safety::TEXT
+            && taint
+                .protection
+                .is_some_and(|test| function(test) == function(site))
+    };
+    value.taints.iter().filter(is_shown).cloned().collect()
 }
 
 pub fn contains<'a>(whole: &Value<'a>, item: &Value<'a>, site: Site<'a>) -> Value<'a> {
@@ -174,6 +196,10 @@ pub fn contains<'a>(whole: &Value<'a>, item: &Value<'a>, site: Site<'a>) -> Valu
             proof.if_false = Fact::about(&item.taints, prototype::without_key(), site);
         }
     }
+    if !is_own_key && item.is_tainted() && prototype::tests_own_keys(site) {
+        let facts = Fact::about(&item.taints, prototype::without_key(), site);
+        add_facts(&mut proof.if_true, &facts);
+    }
     // A list that is looked for in a text is any of its items.
     let items = item
         .children()
@@ -184,9 +210,11 @@ pub fn contains<'a>(whole: &Value<'a>, item: &Value<'a>, site: Site<'a>) -> Valu
         .chain(items.filter_map(|item| item.single()))
         .filter_map(text_of)
     {
+        let mut searched = whole.taints.clone();
+        searched.retain(|taint| !part.starts_with("..") || !path::has_lost_its_steps(taint));
         add_facts(
             &mut proof.if_false,
-            &Fact::about_originals(&whole.taints, without(&part), site),
+            &Fact::about_originals(&searched, without(&part), site),
         );
     }
     if !item.is_tainted() && item.constants.is_empty() {

@@ -3,12 +3,14 @@
 use super::Verdict;
 use super::flows::{Exposed, FlowRule, as_text};
 use super::quoting::open_quote;
-use super::shapes::{Suspect, code_around};
+use super::shapes::{Suspect, code_around, runs_in_browser};
 use crate::analysis::domain::events::Use;
 use crate::analysis::domain::safety::Chars;
 use crate::analysis::domain::taint::{Note, Taint};
-use crate::analysis::domain::value::Kind;
+use crate::analysis::domain::value::{Kind, Value};
+use crate::analysis::index::{Site, last_name};
 use crate::analysis::specs::{Class, Classes, Context, Guess};
+use crate::syntax::ir::{Expr, symbol};
 use crate::words::is_among;
 
 const URL_ATTRIBUTES: &str = "href action formaction";
@@ -33,19 +35,53 @@ fn exposed<'a>(used: &Use<'a>) -> Exposed<'a> {
 }
 
 fn shape(suspect: &Suspect<'_, '_>) -> Option<&'static str> {
-    let is_free_text = suspect.is_named(Guess::FreeText) && !suspect.is_named(Guess::Markup);
-    match suspect.used.sink() {
-        Some(row) => {
-            (row.raw && is_free_text).then_some("is written into the page with escaping off")
+    let used = suspect.used;
+    let is_raw = used.sink().is_some_and(|row| row.raw);
+    let is_markdown = |value: &Value<'_>| value.flags.contains(&symbol!("keeps-html"));
+    if is_raw && used.values.iter().any(is_markdown) {
+        return Some("is rendered as Markdown, which keeps the HTML in it, and is not cleaned");
+    }
+    let is_among_tags = reads_as_page(suspect.taint.before());
+    let is_text = !suspect.is_named(Guess::Markup)
+        && (suspect.is_named(Guess::FreeText)
+            || suspect.is_named(Guess::Contents) && suspect.is_part_of(Guess::UsersWriting));
+    // A server's template has a layout's or a page's own content, and a script has what it fetched.
+    let is_fetched = suspect.is_named(Guess::Contents)
+        && !suspect.is_named(Guess::Markup)
+        && suspect.taint.before.is_none()
+        && runs_in_browser(used.site);
+    let is_shown = is_text
+        || is_among_tags && suspect.is_named(Guess::ShownValue) && !suspect.is_named(Guess::Markup);
+    let is_unchecked = suspect.taint.protection.is_none();
+    match used.sink() {
+        _ if is_raw => {
+            (is_shown || is_fetched).then_some("is written into the page with escaping off")
         }
+        _ if is_among_tags
+            && is_shown
+            && is_unchecked
+            && suspect.is_field()
+            && escapes_others(used.site) =>
+        {
+            Some("goes into HTML as it is, in a file that escapes other values")
+        }
+        Some(_) => None,
         None if is_escaped_nearby(suspect) => {
             Some("is escaped elsewhere in this function, and goes into HTML as it is here")
         }
-        None => {
-            (is_free_text && suspect.is_declared_parameter() && suspect.taint.protection.is_none())
-                .then_some("is put into HTML without being escaped")
-        }
+        None => (is_text && suspect.is_declared_parameter() && is_unchecked)
+            .then_some("is put into HTML without being escaped"),
     }
+}
+
+/// Whether the file's habit is to escape as it prints, so that its values were not escaped before.
+fn escapes_others(site: Site<'_>) -> bool {
+    let module = &site.unit.module;
+    let mut callees = module.exprs().filter_map(|(_, expr)| match expr {
+        Expr::Call { callee, .. } => last_name(module, *callee),
+        _ => None,
+    });
+    callees.any(|name| Guess::HtmlEscape.fits(&name) || is_among(&name, "e h esc escape"))
 }
 
 /// Whether the function also hands the value to something that is named like an escape for HTML.

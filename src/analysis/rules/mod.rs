@@ -3,7 +3,7 @@
 
 pub mod backtracking;
 mod code;
-mod command;
+pub mod command;
 pub mod credentials;
 mod crypto;
 mod disclosure;

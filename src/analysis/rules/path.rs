@@ -1,7 +1,7 @@
 //! Path traversal and file inclusion, and the checks that keep a path inside a folder.
 
 use super::flows::{Flow, FlowRule};
-use super::shapes::Suspect;
+use super::shapes::{Suspect, code_around};
 use super::{Defect, Verdict};
 use crate::analysis::domain::doubt::Doubt;
 use crate::analysis::domain::safety::{Chars, Fact, Proof, Safety};
@@ -11,6 +11,7 @@ use crate::analysis::index::Site;
 use crate::analysis::specs::Guess;
 use crate::analysis::specs::{Class, Classes, SourceKind};
 use crate::syntax::ir::symbol;
+use crate::words::has_word;
 
 const PATHS: Classes = Classes::of(&[Class::Path, Class::Inclusion]);
 
@@ -41,13 +42,53 @@ fn in_context(taint: &Taint<'_>) -> Verdict {
 }
 
 fn shape(suspect: &Suspect<'_, '_>) -> Option<&'static str> {
-    let is_joined = suspect.taint.before().ends_with(['/', '\\']) || suspect.taint.before() == HOLE;
-    let is_kept_for_client = suspect.is_parameter()
-        && suspect.is_named(Guess::FileName)
-        && suspect.stands_in(Guess::FileStore);
+    let before = suspect.taint.before();
+    if !before.ends_with(['/', '\\']) && before != HOLE {
+        return None;
+    }
     let is_entry = suspect.stands_in(Guess::Archive) && suspect.is_read_as(Guess::ArchiveEntry);
-    (is_joined && (suspect.is_named(Guess::ClientsFile) || is_kept_for_client || is_entry))
-        .then_some("is joined to a folder, and nothing keeps `..` out of it")
+    let is_kept_for_client = suspect.is_named(Guess::FileName)
+        && (suspect.is_parameter() || suspect.is_field())
+        && suspect.stands_in(Guess::FileStore);
+    if suspect.is_named(Guess::ClientsFile) || is_kept_for_client || is_entry {
+        Some("is joined to a folder, and nothing keeps `..` out of it")
+    } else if !suspect.is_parameter() {
+        None
+    } else if has_checked_sibling(suspect) {
+        Some("is joined to a folder unchecked, though another part of this path is checked")
+    } else {
+        (suspect.is_named(Guess::FileKey) && before != HOLE && is_under_own_folder(suspect))
+            .then_some("names a file in the program's own folder, and nothing keeps `..` out of it")
+    }
+}
+
+/// Whether the caller chooses the name alone. One that also chooses the folder has none to leave.
+fn is_under_own_folder(suspect: &Suspect<'_, '_>) -> bool {
+    let mut parts = suspect.used.values.iter().flat_map(|value| &value.taints);
+    suspect.is_declared_parameter()
+        && suspect.taint.protection.is_none()
+        && !parts.any(|part| part.origin.kind == SourceKind::Api && part.before.is_none())
+}
+
+/// Whether the author took another parameter in the same path for hostile.
+fn has_checked_sibling(suspect: &Suspect<'_, '_>) -> bool {
+    let own = suspect.taint.origin.parameter();
+    let mut parts = suspect.used.values.iter().flat_map(|value| &value.taints);
+    parts.any(|part| {
+        let safety = part.safety();
+        part.origin
+            .parameter()
+            .is_some_and(|other| Some(other) != own)
+            && part.protection.is_some_and(|check| {
+                Guess::Defence.fits(check.code()) || safety.absent == Chars::DOT_DOT
+            })
+            && (safety.doubted.has(Class::Path) || safety.absent.has(Chars::DOT_DOT))
+    })
+}
+
+/// Whether it was joined to a folder and then resolved, which leaves no `..` for a test to find.
+pub fn has_lost_its_steps(taint: &Taint<'_>) -> bool {
+    taint.marks.normalised && taint.before().ends_with('/') && taint.before() != "/"
 }
 
 fn normalised<'a>(value: &Value<'a>) -> Vec<Taint<'a>> {
@@ -67,8 +108,16 @@ pub fn is_clients_folder(prefix: &Value<'_>) -> bool {
 
 /// A relative path that has been normalised can only climb at its start.
 pub fn shown_by_climbing<'a>(value: &Value<'a>, site: Site<'a>) -> Proof<'a> {
-    let safety =
-        Safety::lacking(Chars::DOT_DOT | Chars::LEADING_SLASH).with(Safety::doubting(PATHS));
+    // Unless it was made relative, it may still be absolute.
+    let safety = match has_word(
+        code_around(site),
+        "rel relative* relativize relpath getrelativepath",
+    ) {
+        true => {
+            Safety::lacking(Chars::DOT_DOT | Chars::LEADING_SLASH).with(Safety::doubting(PATHS))
+        }
+        false => Safety::lacking(Chars::DOT_DOT),
+    };
     Proof::if_false(Fact::about_originals(&normalised(value), safety, site))
 }
 
@@ -109,7 +158,9 @@ pub fn shown_by_choice<'a>(value: &Value<'a>, site: Site<'a>) -> Vec<Fact<'a>> {
 
 /// `base in path.parents`.
 pub fn shown_by_parents<'a>(parents: &Value<'a>, site: Site<'a>) -> Vec<Fact<'a>> {
-    let resolved = parents.taints.iter().filter(|taint| taint.marks.normalised);
+    let resolved = parents.taints.iter().filter(|taint| {
+        taint.marks.normalised && matches!(taint.origin.step, Derivation::Member(name) | Derivation::Through(name) if Guess::FolderOf.fits(&name))
+    });
     let paths = resolved.flat_map(|taint| taint.origin.lineage().take(2));
     paths
         .map(|origin| Fact::new(origin.token, Safety::proving(PATHS), site))

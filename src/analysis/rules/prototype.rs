@@ -8,6 +8,7 @@ use crate::analysis::domain::taint::{Derivation, Taint};
 use crate::analysis::index::{Site, last_name};
 use crate::analysis::specs::{Class, Classes, Form, SourceKind};
 use crate::syntax::ir::{Expr, ExprId};
+use crate::words::has_word;
 
 /// The key that leads to an object's prototype.
 pub const KEY: &str = "__proto__";
@@ -23,6 +24,7 @@ pub static POLLUTION: FlowRule = FlowRule {
     },
     in_context: |taint| Verdict::flaw_if(taint.marks.structured),
     shape: |_| Some("chooses the keys of a nested write, and `__proto__` is not refused"),
+    trusts_names: false,
     ..FlowRule::to("the keys of a write that can change a prototype")
 };
 
@@ -34,6 +36,11 @@ pub fn without_key() -> Safety {
 /// Of a key that is found in the program's own table. Every object seems to have [`KEY`].
 pub fn of_key_in_table() -> Safety {
     Safety::proving(Classes::ALL - Class::Prototype)
+}
+
+/// Whether a test of membership leaves inherited keys out, and so [`KEY`].
+pub fn tests_own_keys(test: Site<'_>) -> bool {
+    has_word(test.code(), "hasown")
 }
 
 pub fn chosen_keys<'a>(write: &Use<'a>) -> Exposed<'a> {
@@ -54,6 +61,7 @@ fn is_one_of_many(key: &Taint<'_>) -> bool {
     key.origin.lineage().any(|origin| match origin.step {
         Derivation::Element | Derivation::Key => true,
         Derivation::Through(name) => &*name == "split",
+        Derivation::Member(position) => origin.parent.is_some() && &*position == "0",
         _ => false,
     })
 }

@@ -4,7 +4,7 @@
 use super::quoting::open_quote;
 use rustc_hash::FxHashSet;
 
-use super::flows::{Exposed, Flow};
+use super::flows::{Exposed, Flow, FlowRule};
 use super::{Verdict, command, disclosure, html, near_misses, sql};
 use crate::analysis::domain::doubt::Doubt;
 use crate::analysis::domain::events::{Events, Use, UseKind};
@@ -13,6 +13,7 @@ use crate::analysis::domain::value::{HOLE, Kind, Value};
 use crate::analysis::index::Site;
 use crate::analysis::specs::{Class, Classes, Guess, Sink, SourceKind};
 use crate::syntax::ir::Symbol;
+use crate::syntax::template::is_component;
 
 /// The classes whose sinks are worth an open run whenever they get more than a constant.
 const AT_ANY_SINK: Classes = Classes::of(&[
@@ -178,11 +179,15 @@ pub struct Suspect<'s, 'a> {
 }
 
 impl<'s, 'a> Suspect<'s, 'a> {
-    pub(super) fn new(used: &'s Use<'a>, taint: &'s Taint<'a>) -> Option<Self> {
+    pub(super) fn new(used: &'s Use<'a>, taint: &'s Taint<'a>, rule: &FlowRule) -> Option<Self> {
         let mut names = names_of(taint);
         // A property that it is assigned to, such as `innerHTML`, is the use and no name of the value.
         names.retain(|&name| name != used.name);
-        (!is_own(taint, &names)).then_some(Self { used, taint, names })
+        let is_own = match rule.trusts_names || taint.origin.kind != SourceKind::Api {
+            true => is_own(taint, &names),
+            false => names.iter().any(|name| is_made_harmless(name)) || is_made_by_program(taint),
+        };
+        (!is_own).then_some(Self { used, taint, names })
     }
 
     pub(super) fn is_named(&self, guess: Guess) -> bool {
@@ -194,6 +199,19 @@ impl<'s, 'a> Suspect<'s, 'a> {
         let holder = self.taint.origin.source.code();
         let field = self.names.first();
         guess.fits(holder) || field.is_some_and(|field| guess.fits(&format!("{holder}.{field}")))
+    }
+
+    /// Whether it is a part of something whose name fits, as `comment.body` is of a comment.
+    pub(super) fn is_part_of(&self, guess: Guess) -> bool {
+        let (origin, members) = (&self.taint.origin, self.taint.origin.members());
+        let holders = members.split_last().map_or(&[][..], |(_, holders)| holders);
+        holders.iter().any(|name| guess.fits(name)) || guess.fits(origin.source.code())
+    }
+
+    /// Whether it is a field or an entry of another value.
+    pub(super) fn is_field(&self) -> bool {
+        let origin = &self.taint.origin;
+        origin.members().len() > 1 || origin.source.code().contains(['.', '[', '>'])
     }
 
     pub(super) fn is_parameter(&self) -> bool {
@@ -259,7 +277,10 @@ pub fn names_of(taint: &Taint<'_>) -> Vec<Symbol> {
     let held = steps
         .take_while(|(_, note)| *note != Note::Built)
         .filter_map(|(_, note)| match note {
-            Note::Assigned(name) => Some(name),
+            // A loop's `k` or `i` says nothing of what it holds.
+            Note::Assigned(name) => {
+                Some(name).filter(|name| name.trim_start_matches('$').len() > 1)
+            }
             _ => None,
         });
     field
@@ -276,13 +297,28 @@ pub fn is_own(taint: &Taint<'_>, names: &[Symbol]) -> bool {
 }
 
 pub fn is_own_name(name: &str) -> bool {
+    is_made_harmless(name)
+        || Guess::OwnName.fits(name)
+        || Guess::OwnValue.fits(name) && !Guess::Ordering.fits(name)
+}
+
+/// Whether it is named as a constant is, or as what was escaped.
+fn is_made_harmless(name: &str) -> bool {
     let is_constant = name.len() > 1
         && !name.contains(char::is_lowercase)
         && !matches!(name, "ID" | "URL" | "URI");
-    is_constant
-        || Guess::OwnName.fits(name)
-        || Guess::EscapedValue.fits(name)
-        || Guess::OwnValue.fits(name) && !Guess::Ordering.fits(name)
+    is_constant || Guess::EscapedValue.fits(name)
+}
+
+/// Whether the code is a page's script, as far as its file shows.
+pub(super) fn runs_in_browser(site: Site<'_>) -> bool {
+    let (path, text) = (&site.unit.path, site.unit.text.as_str());
+    site.unit.traits().prototypes
+        && (is_component(path)
+            || path.ends_with("sx")
+            || path.split('/').any(|name| Guess::BrowserFolder.fits(name))
+            || text.contains("document.")
+            || text.contains("window."))
 }
 
 /// Whether it is a setting, or the result of a function that nothing is known of.
@@ -296,6 +332,7 @@ pub fn is_made_by_program(taint: &Taint<'_>) -> bool {
                     Guess::Reader,
                     Guess::Cutter,
                     Guess::FolderOf,
+                    Guess::Wrapper,
                 ]
                 .iter()
                 .any(|guess| guess.fits(&name))

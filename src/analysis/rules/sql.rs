@@ -5,11 +5,11 @@ use super::flows::{FlowRule, as_text};
 use super::quoting::{confining_quote, open_quote};
 use super::shapes::Suspect;
 use crate::analysis::domain::doubt::Doubt;
-use crate::analysis::domain::taint::Taint;
+use crate::analysis::domain::taint::{Derivation, Taint};
 use crate::analysis::domain::value::{HOLE, Value};
 use crate::analysis::index::Site;
 use crate::analysis::specs::{Class, Classes, Context, Guess};
-use crate::words::{ends_with_word, has_word, is_among};
+use crate::words::{ends_with_word, has_word, is_among, is_listed};
 
 pub static SQL: FlowRule = FlowRule {
     exposed: |used| {
@@ -85,6 +85,11 @@ fn shape(suspect: &Suspect<'_, '_>) -> Option<&'static str> {
             "is pasted into a query's ordering, and is not held against a list of columns",
         );
     }
+    if suspect.taint.origin.step == Derivation::Key && suspect.is_part_of(Guess::Filter) {
+        return Some(
+            "has keys that are pasted into SQL as names, and are not held against a list of columns",
+        );
+    }
     let is_value = before.trim_end().ends_with('=')
         && has_word(before, "where")
         && suspect.is_named(Guess::FreeText);
@@ -145,6 +150,7 @@ pub(super) fn reads_as_part(text: &str) -> bool {
     let is_statement = match first.to_ascii_lowercase().as_str() {
         "select" | "with" => {
             has_word(text, "from") && (compares() || has_word(text, "where orderby groupby"))
+                || first == "SELECT" && second.contains("('")
         }
         "insert" | "replace" => is_among(second, "into ignore or"),
         "update" => has_word(text, "set") && compares(),
@@ -165,7 +171,13 @@ pub(super) fn reads_as_part(text: &str) -> bool {
         }
         "from" | "join" | "left" | "inner" => has_word(text, "where on") && compares(),
         "order" | "group" => is_among(second, "by"),
-        _ => false,
+        // A condition by itself, which other code puts after `WHERE`.
+        _ => {
+            let operand = tokens.next().unwrap_or_default();
+            is_listed("LIKE ILIKE", second) && operand.starts_with('\'')
+                || second == "like" && operand.starts_with("'%")
+                || second == "IN" && operand.starts_with('(')
+        }
     };
     is_statement && !is_prose
         || text.contains(" BETWEEN \0 AND ")

@@ -3,14 +3,15 @@
 
 use super::Verdict;
 use super::flows::{FlowRule, Sources, as_text};
-use super::shapes::code_around;
+use super::shapes::{Suspect, code_around, function_name, runs_in_browser};
 use crate::analysis::domain::doubt::Doubt;
 use crate::analysis::domain::regex::Regex;
 use crate::analysis::domain::safety::{Chars, Fact, Proof, Safety, add_facts};
 use crate::analysis::domain::taint::{Derivation, Taint};
 use crate::analysis::domain::value::{HOLE, Value};
-use crate::analysis::index::Site;
+use crate::analysis::index::{Site, has_name};
 use crate::analysis::specs::{Class, Classes, Guess};
+use crate::syntax::ir::Expr;
 
 const URLS: Classes = Classes::of(&[Class::Ssrf, Class::Redirect, Class::Cors]);
 
@@ -27,14 +28,7 @@ pub static SSRF: FlowRule = FlowRule {
         exposed
     },
     in_context: |taint| in_url(taint, Class::Ssrf),
-    shape: |suspect| {
-        let is_whole = suspect.taint.before.is_none() && suspect.is_named(Guess::Address);
-        let is_users = suspect.is_named(Guess::ClientsAddress) && suspect.is_parameter();
-        (is_whole
-            && !Guess::AddressGuard.fits(code_around(suspect.used.site))
-            && (is_users || Guess::AddressGuard.fits(suspect.used.site.unit.text.as_str())))
-        .then_some("is fetched by a client that also connects to internal addresses")
-    },
+    shape: unguarded_fetch,
     is_safe_to_store: has_fixed_start,
     ..FlowRule::to("the address of a request that the server makes")
 };
@@ -59,6 +53,27 @@ pub static CORS: FlowRule = FlowRule {
 
 /// One segment of a request's path has no slash to start a host with, unless it is encoded.
 pub const DOUBTED_IN_A_SEGMENT: Classes = Classes::of(&[Class::Redirect, Class::Ssrf]);
+
+fn unguarded_fetch(suspect: &Suspect<'_, '_>) -> Option<&'static str> {
+    let site = suspect.used.site;
+    if suspect.taint.before.is_some() || !suspect.is_named(Guess::Address) || runs_in_browser(site)
+    {
+        return None;
+    }
+    let is_users = suspect.is_parameter()
+        && (suspect.is_named(Guess::ClientsAddress)
+            || suspect.stands_in(Guess::ClientsAddress)
+            || Guess::Fetcher.fits(&function_name(site)));
+    let module = &site.unit.module;
+    let guards = module.exprs().filter_map(|(_, expr)| match expr {
+        Expr::Name(name) | Expr::Field(_, name) if Guess::AddressGuard.fits(name) => Some(*name),
+        _ => None,
+    });
+    let guards: Vec<_> = guards.collect();
+    let is_guarded = guards.iter().any(|name| has_name(code_around(site), name));
+    (!is_guarded && (is_users || !guards.is_empty()))
+        .then_some("is fetched by a client that also connects to internal addresses")
+}
 
 /// As in `"/items/" + name`.
 fn has_fixed_start(taint: &Taint<'_>) -> bool {
@@ -107,7 +122,7 @@ fn fixes_host(start: &str, class: Class) -> Option<bool> {
         Some(authority) => (!authority.ends_with(HOLE)).then_some(false),
         None if start == "/" => Some(class == Class::Ssrf),
         None if start.contains(['/', '?', '#']) => Some(true),
-        None if start.is_empty() || start.ends_with(':') => Some(false),
+        None if "https".starts_with(start) || start.ends_with(':') => Some(false),
         None => (!start.contains(HOLE)).then_some(true),
     }
 }
@@ -127,11 +142,17 @@ fn hosts<'a>(value: &Value<'a>) -> Vec<Taint<'a>> {
 
 /// A URL without a host stays on this site, unless a browser reads it more leniently.
 pub fn shown_by_empty_host<'a>(value: &Value<'a>, site: Site<'a>) -> Vec<Fact<'a>> {
-    Fact::about_originals(
-        &hosts(value),
-        Safety::doubting(Class::Redirect.into()),
-        site,
-    )
+    let safety = Safety::doubting(Class::Redirect.into());
+    let mut facts = Fact::about_originals(&hosts(value), safety, site);
+    // Code that also looks at the address's slashes has thought of that.
+    let code = code_around(site);
+    if !["//\"", "//'", "\\\\"]
+        .iter()
+        .any(|sign| code.contains(sign))
+    {
+        facts.iter_mut().for_each(|fact| fact.doubt = Doubt::NoHost);
+    }
+    facts
 }
 
 /// The URL's host is one that the program chose, or the request's own.

@@ -386,7 +386,8 @@ impl Lowering<'_, '_> {
         let is_array =
             |&operand: &ExprId| matches!(self.b.module[operand], Expr::List(_) | Expr::Map(_));
         let operator = match sign {
-            "." => return self.b.add(node, Expr::Concat(operands.into())),
+            // A comma is one only in `<?= $a, $b ?>`.
+            "." | "," => return self.b.add(node, Expr::Concat(operands.into())),
             "&&" | "and" => Operator::And,
             "||" | "or" => Operator::Or,
             "??" => Operator::Coalesce,

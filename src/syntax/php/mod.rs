@@ -70,7 +70,7 @@ pub static LANGUAGE: Language = Language {
     },
 };
 
-static RESPELLINGS: [Respelling; 6] = [
+static RESPELLINGS: [Respelling; 7] = [
     // `(void) f();`
     Respelling::new(r"(\( *void *\))\s*[\w$\\]", With::Spaces),
     // `__construct(final public int $a)`
@@ -86,7 +86,27 @@ static RESPELLINGS: [Respelling; 6] = [
     Respelling::new(r"\b(exit) +-", With::Name),
     // `use A\{B, C,};`
     Respelling::new(r"\buse\s[\w\s\\]*\\\{[^;{}]*(,)\s*\}", With::Spaces),
+    // `<?= $a, $b ?>`
+    Respelling::new(r"<\?=((?s:.*?))\?>", With::Edit(concatenate)),
 ];
+
+/// Turns the commas between the operands of `echo` into dots.
+fn concatenate(operands: &mut [u8]) {
+    let (mut depth, mut quote, mut is_escaped) = (0, None, false);
+    for byte in operands {
+        match (*byte, quote) {
+            _ if std::mem::take(&mut is_escaped) => {}
+            (b'\\', Some(_)) => is_escaped = true,
+            (_, Some(open)) => quote = quote.filter(|_| *byte != open),
+            (b'\'' | b'"', _) => quote = Some(*byte),
+            (b'(' | b'[' | b'{', _) => depth += 1,
+            (b')' | b']' | b'}', _) => depth -= 1,
+            (b';', _) if depth == 0 => return,
+            (b',', _) if depth == 0 => *byte = b'.',
+            _ => {}
+        }
+    }
+}
 
 struct Lowering<'b, 's> {
     b: &'b mut Builder<'s>,

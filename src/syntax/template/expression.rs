@@ -305,6 +305,11 @@ impl<'r, 's> Reader<'r, 's> {
             ("add" | "format", Some(other)) => {
                 self.add(start, Expr::Concat([term.value, other].into()))
             }
+            // A translation is filled in with its arguments as they are.
+            ("trans" | "t", Some(values)) if self.syntax == Syntax::Twig => {
+                let value = self.add(start, Expr::Element(values));
+                self.add(start, Expr::Concat([term.value, value].into()))
+            }
             ("first" | "last" | "random", _) => self.add(start, Expr::Element(term.value)),
             ("join", _) => self.add(start, Expr::Concat([term.value].into())),
             // Django's escape their input unless it is marked already.

@@ -11,6 +11,7 @@ pub const FILES: &[(&str, &str)] = embed!["go":
     "echo",
     "fiber",
     "beego",
+    "frameworks",
     "sql",
     "orm",
     "directories",

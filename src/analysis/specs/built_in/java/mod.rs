@@ -11,6 +11,7 @@ pub const FILES: &[(&str, &str)] = embed!["java":
     "spring",
     "jax-rs",
     "frameworks",
+    "jenkins",
     "sql",
     "nosql",
     "http-clients",
