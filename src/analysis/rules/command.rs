@@ -75,7 +75,8 @@ fn shape(suspect: &Suspect<'_, '_>) -> Option<&'static str> {
     let before = suspect.taint.before();
     if before.contains(|c: char| c.is_alphabetic() || c == ' ') {
         let is_users = [Guess::FreeText, Guess::OptionCarrier].map(|guess| suspect.is_named(guess));
-        return (suspect.is_parameter() || is_users.contains(&true))
+        let is_given = suspect.is_parameter() || suspect.is_constructor_parameter();
+        return (is_given || is_users.contains(&true))
             .then_some("is pasted into a command line that a shell reads");
     }
     let is_argument = used.form() == Form::Argv

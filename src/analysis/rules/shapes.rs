@@ -10,9 +10,9 @@ use crate::analysis::domain::doubt::Doubt;
 use crate::analysis::domain::events::{Events, Use, UseKind};
 use crate::analysis::domain::taint::{Derivation, Note, Taint};
 use crate::analysis::domain::value::{HOLE, Kind, Value};
-use crate::analysis::index::Site;
+use crate::analysis::index::{Site, last_name};
 use crate::analysis::specs::{Class, Classes, Guess, Sink, SourceKind};
-use crate::syntax::ir::Symbol;
+use crate::syntax::ir::{Expr, FunctionKind, Part, Symbol};
 use crate::syntax::template::is_component;
 
 /// The classes whose sinks are worth an open run whenever they get more than a constant.
@@ -216,6 +216,30 @@ impl<'s, 'a> Suspect<'s, 'a> {
 
     pub(super) fn is_parameter(&self) -> bool {
         self.taint.origin.kind == SourceKind::Api
+    }
+
+    /// Whether it is a field in which its class's constructor keeps a parameter as it came.
+    pub(super) fn is_constructor_parameter(&self) -> bool {
+        let (site, members) = (self.taint.origin.source, self.taint.origin.members());
+        let module = &site.unit.module;
+        let mut around =
+            std::iter::successors(site.unit.function_at(site.span), |&id| module[id].parent);
+        let (Some(class), [field]) = (around.find_map(|id| module[id].class), &members[..]) else {
+            return false;
+        };
+        let methods = module[class].methods.iter().map(|&id| &module[id]);
+        let mut is_kept = false;
+        for constructor in methods.filter(|method| method.kind == FunctionKind::Constructor) {
+            let is_parameter = |name| constructor.params.iter().any(|param| param.name == name);
+            module.walk(Part::Block(constructor.statements()), |_, expr| {
+                if let Expr::Assign { target, value } = *expr
+                    && let Expr::Name(name) = module[value]
+                {
+                    is_kept |= last_name(module, target) == Some(*field) && is_parameter(name);
+                }
+            });
+        }
+        is_kept
     }
 
     /// Whether it is a whole parameter of a named function, and not a callback's or a wrapper's.

@@ -216,3 +216,31 @@ fn one_long_line_of_data_does_not_make_a_file_minified() {
     let run = review_change(README, &[("store.py", &store)]);
     assert_eq!(run.findings(), ["store.py:2 sql-injection"]);
 }
+
+#[test]
+fn a_constructors_parameter_in_a_command_is_a_question_unless_it_is_quoted() {
+    for (path, code, quoted) in [
+        (
+            "lib/sheet.rb",
+            "class Sheet\n  def initialize(scan) = @scan = scan\n  def text = `ocr #{@scan}`\nend\n",
+            ["= scan", "= Shellwords.escape(scan)"],
+        ),
+        (
+            "sheet.py",
+            "import os, shlex\nclass Sheet:\n    def text(self): return os.popen(f'ocr {self.scan}')\n    def __init__(self, scan): self.scan = scan\n",
+            ["= scan", "= shlex.quote(scan)"],
+        ),
+    ] {
+        let review = |code: &str| review_change(README, &[(path, code)]);
+        let run = review(code);
+        assert_eq!(
+            run.expect_code(0).findings(),
+            [format!("{path}:3 command-injection")]
+        );
+        assert_eq!(
+            review(&code.replace(quoted[0], quoted[1])).findings(),
+            NONE,
+            "{path}"
+        );
+    }
+}
