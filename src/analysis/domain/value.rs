@@ -313,7 +313,7 @@ impl<'a> Value<'a> {
         let (types, targets) = (self.types.clone(), self.targets.clone());
         let mut taints = self.deep_taints();
         // Every field of an object would now seem to hold the input that one of them did.
-        if self.is_object() && self.taints.is_empty() {
+        if self.is_object() && self.taints.iter().all(|taint| taint.is_doubted()) {
             for taint in &mut taints {
                 taint.doubt(Doubt::MergedFields, taint.trace.site);
             }
