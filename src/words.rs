@@ -6,6 +6,12 @@ pub fn is_listed(list: &str, word: &str) -> bool {
     list.contains(word) && list.split_ascii_whitespace().any(|listed| listed == word)
 }
 
+/// Whether `text` holds any of the space-separated pieces of `list`, anywhere.
+pub fn holds_any(text: &str, list: &str) -> bool {
+    list.split_ascii_whitespace()
+        .any(|piece| text.contains(piece))
+}
+
 /// At most `limit` characters, with an ellipsis where the text was cut.
 pub fn shortened(text: &str, limit: usize) -> String {
     match text.chars().nth(limit) {

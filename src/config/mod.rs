@@ -15,9 +15,8 @@ use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
-
 pub use address::{clone_url, has_domain};
+use anyhow::Result;
 pub use file::{Dismissal, SettingsFile, today};
 pub use flags::{Api, Flags, PolicySide, ScopeKind, ToolMode};
 pub use floor::{apply_floor, may_loosen};

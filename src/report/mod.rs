@@ -11,8 +11,6 @@ mod unread;
 
 use std::cmp::Reverse;
 
-use serde::{Deserialize, Serialize};
-
 pub use coverage::{Coverage, Denial, FileCoverage, FileStatus, Shallow};
 pub use finding::{
     Confidence, Finding, Fix, Location, Origin, Removed, Reviewer, Severity, Step, Verification,
@@ -21,7 +19,7 @@ pub use finding::{
 pub use gate::{FailOn, Gate, OnIncomplete, Verdict};
 pub use route::{Route, RouteChange};
 pub use rules::{CustomRule, Example, Rule};
-
+use serde::{Deserialize, Serialize};
 pub use unread::{advice_for_unread, count_by_language, glob_for_language, literal_glob};
 
 pub use crate::change::Subject;

@@ -8,13 +8,12 @@ use crate::agent::Knowledge;
 use crate::analysis::{self, Analysed, FunctionsByFile, Lead, Options, Surroundings};
 use crate::change::{ChangedFile, third_party_folder};
 use crate::config::ScopeKind;
-use crate::memory;
 use crate::progress::{Observer, silent};
 use crate::report::{Finding, Origin, Reviewer, Route, Severity};
 use crate::scope::{Masker, Scope};
 use crate::secrets::{KnownSecrets, Scanner};
 use crate::test_paths::{is_in_served_folder, is_test_path, uses_test_framework};
-use crate::threads;
+use crate::{memory, threads};
 
 /// Fewer commits are searched too quickly to be worth a word.
 const MIN_COMMITS_FOR_PROGRESS: usize = 1000;

@@ -11,9 +11,9 @@ use super::value::{
     Strength, is_favourite, is_location, is_placeholder, is_stored_form, is_uuid, is_vocabulary,
     looks_random, may_be_code, reads_variable, strength,
 };
-use super::{MASK, Match, Matches, Place, holds_any, public, run_end, shapes};
+use super::{MASK, Match, Matches, Place, public, run_end, shapes};
 use crate::report::Severity;
-use crate::words::has_word;
+use crate::words::{has_word, holds_any};
 
 const MAX_NAME_LEN: usize = 80;
 const MAX_VALUE_LEN: usize = 1024;

@@ -8,6 +8,7 @@ use super::literals::{self, Literal, Role, is_name_character};
 use super::name::{Name, Promise};
 use super::needles::Needles;
 use super::{Match, Place, run_end};
+use crate::words::holds_any;
 
 const MAX_ARGUMENTS: usize = 8;
 
@@ -122,7 +123,7 @@ fn read_call<'t>(
         if let Some(promise) = promise.filter(|_| values.is_empty()) {
             variables.extend(variable(code).map(|variable| (variable, promise)));
         }
-        follows_user = !values.is_empty() || super::holds_any(&code.to_lowercase(), USER_WORDS);
+        follows_user = !values.is_empty() || holds_any(&code.to_lowercase(), USER_WORDS);
         if !text[end..].starts_with(',') {
             break;
         }

@@ -1,7 +1,6 @@
 //! Kinds of files, by their names.
 
-use super::holds_any;
-use crate::words::{file_name, is_listed};
+use crate::words::{file_name, holds_any, is_listed};
 
 pub(super) const CODE: &str = "aspx astro bicep c cc cjs clj coffee cpp cr cs cshtml cts cxx dart \
     ejs elm erb erl ex exs fs fsx go gql gradle graphql groovy h hcl hpp hs htm html inc ipynb java jl js jsp \

@@ -8,9 +8,9 @@ use super::value::{
     Strength, is_location, is_placeholder, is_stored_form, is_uuid, is_vocabulary, looks_random,
     reads_variable, strength,
 };
-use super::{Match, Place, holds_any, public};
+use super::{Match, Place, public};
 use crate::report::Severity;
-use crate::words::{has_word, is_listed, lower_case_words};
+use crate::words::{has_word, holds_any, is_listed, lower_case_words};
 
 /// A value made of these and of its name's own words is a label, such as `current-password`.
 const LABEL_WORDS: &str = "access api auth change client confirm confirmation current field \

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use crate::words::is_listed;
+use crate::words::{holds_any, is_listed};
 
 const HASH: &str =
     "cr coffee ex exs gql graphql hcl jl nim nix php phtml pl pm ps1 py pyi r rb tf tfvars";
@@ -75,7 +75,7 @@ impl Layout {
         let start = text.floor_char_boundary(at.saturating_sub(200));
         let lead = text[start.max(range.start)..at].to_ascii_lowercase();
         let is_example =
-            *region == Region::Comment && super::holds_any(&lead, "example e.g. usage sample");
+            *region == Region::Comment && holds_any(&lead, "example e.g. usage sample");
         Some(match is_example {
             true => Region::Documentation,
             false => *region,

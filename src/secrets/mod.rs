@@ -251,9 +251,3 @@ fn nearby(text: &str, range: &Range<usize>, reach: usize) -> String {
     let start = text.floor_char_boundary(range.start.saturating_sub(reach));
     text[start..text.floor_char_boundary(range.end + reach)].to_ascii_lowercase()
 }
-
-/// Whether `text` holds one of the space-separated words of `list` anywhere.
-fn holds_any(text: &str, list: &str) -> bool {
-    list.split_ascii_whitespace()
-        .any(|word| text.contains(word))
-}

@@ -1,7 +1,6 @@
 //! What the name of a variable or a setting promises about its value.
 
-use super::holds_any;
-use crate::words::{is_listed, lower_case_words};
+use crate::words::{holds_any, is_listed, lower_case_words};
 
 /// Before "key", these make it a secret, unlike a sort key or a cache key.
 const KEY_QUALIFIERS: &str = "access account admin aes api app application auth cipher client \

@@ -6,13 +6,12 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::files::{CODE, PROSE, SHELL, is_template, name_and_extension};
-use super::holds_any;
 use super::layout::{Layout, Region};
 use super::literals::is_name_character;
 use super::randomness::is_generated;
 use crate::report::Severity;
 use crate::test_paths::{is_test_path, maven_module, rust, serves_tests, uses_test_framework};
-use crate::words::{is_listed, lower_case_words};
+use crate::words::{holds_any, is_listed, lower_case_words};
 
 const SETTINGS: &str = "cfg cnf conf config env ini properties xml";
 const DOLLAR_INTERPOLATES: &str =

@@ -9,9 +9,9 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use super::needles::Needles;
 use super::randomness::{is_generated, is_sequence, readability};
 use super::value::{distinct_bytes, looks_random};
-use super::{Match, Place, Purpose, holds_any, nearby, public, run_end};
+use super::{Match, Place, Purpose, nearby, public, run_end};
 use crate::report::Severity;
-use crate::words::is_listed;
+use crate::words::{holds_any, is_listed};
 
 const JWT_PREFIX: &str = "eyJ";
 

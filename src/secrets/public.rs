@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::name::{Name, Promise};
-use super::{encoded, holds_any, nearby};
+use super::{encoded, nearby};
+use crate::words::holds_any;
 
 /// Stripe, Mapbox, PostHog, Supabase and Google Analytics mark theirs.
 const PREFIXES: &str = "pk_live_ pk_test_ pk.eyJ phc_ sb_publishable_ pub-";

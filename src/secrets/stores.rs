@@ -7,7 +7,8 @@ use super::judge::judge;
 use super::literals::{Literal, Role};
 use super::name::{Name, Promise};
 use super::shapes::rest_of_line;
-use super::{Match, Place, holds_any};
+use super::{Match, Place};
+use crate::words::holds_any;
 
 pub(super) fn matches(place: &Place, text: &str) -> Vec<Match> {
     let name = place.file_name.as_str();

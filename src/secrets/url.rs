@@ -5,8 +5,9 @@ use super::literals::{Literal, Role};
 use super::name::{Name, Promise};
 use super::randomness::is_generated;
 use super::value::{Strength, is_placeholder, reads_variable, strength};
-use super::{Match, Place, holds_any, nearby, run_end};
+use super::{Match, Place, nearby, run_end};
 use crate::report::Severity;
+use crate::words::holds_any;
 
 pub(super) fn matches(text: &str) -> Vec<Match> {
     let starts = memchr::memmem::find_iter(text.as_bytes(), "://");

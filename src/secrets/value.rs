@@ -1,8 +1,8 @@
 //! Judging a value by itself: is it code, a stand-in, a word, or something chosen to be secret?
 
+use super::inert;
 use super::randomness::is_generated;
-use super::{holds_any, inert};
-use crate::words::{is_listed, lower_case_words};
+use crate::words::{holds_any, is_listed, lower_case_words};
 
 const PLACEHOLDER_MARKS: &str = "example your xxx changeme change-me change_me changeit changethis \
     change-this change_this placeholder dummy sample fake redacted todo fixme replace insert \

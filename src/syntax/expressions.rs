@@ -11,6 +11,16 @@ pub(super) trait Expressions<'s> {
 
     fn expr(&mut self, node: Node<'_>) -> ExprId;
 
+    /// Runs `lower` one level down, unless the code is nested past the limit.
+    fn below(&mut self, node: Node<'_>, lower: impl FnOnce(&mut Self) -> ExprId) -> ExprId {
+        if !self.builder().enter(node) {
+            return self.builder().unknown(node);
+        }
+        let expr = lower(self);
+        self.builder().leave();
+        expr
+    }
+
     /// The expression in the grammar's field `field`, which damaged code may lack.
     fn expr_in(&mut self, node: Node<'_>, field: &'static str) -> ExprId {
         self.optional(node, field)

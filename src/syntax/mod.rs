@@ -25,13 +25,12 @@ mod rust;
 pub mod template;
 mod tree;
 
-use tree_sitter::Node;
-
 pub use builder::{Builder, MAX_NESTING};
 pub use conventions::{Conventions, ViewRequest};
 pub use detect::{grammar_extension, interpreter, is_notebook, is_read, is_xml};
 pub use parse::{Unparsed, lower, lower_file, parse, parse_with};
 pub use tree::{Tree, folder_of, folders_above, folders_matching, join_path, parse_json};
+use tree_sitter::Node;
 
 pub static LANGUAGES: [&Language; 9] = [
     &python::LANGUAGE,

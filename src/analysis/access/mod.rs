@@ -33,12 +33,11 @@ mod table;
 
 use std::rc::Rc;
 
-use rayon::prelude::*;
-use rustc_hash::FxHashSet;
-
 pub use line::{LineChecks, checks_at};
+use rayon::prelude::*;
 pub use restrictions::{is_constrained, is_for_administrators};
 pub use rules::issue::{Certainty, Issue, Place};
+use rustc_hash::FxHashSet;
 
 use self::comparison::FileComparison;
 use self::reader::Reader;

@@ -2,12 +2,11 @@
 
 use rustc_hash::FxHashSet;
 
-use super::code;
-use super::guards;
 use super::protected::{Protected, Reach, handler_of, of_route, routes_to, with_defaults};
 use super::reader::{Reader, Role};
 use super::resolve::Target;
 use super::routes::{ANY_METHOD, Handler, Mount, Route, RouteFile};
+use super::{code, guards};
 use crate::analysis::index::{Site, Unit};
 use crate::analysis::specs::Guess;
 use crate::syntax::ir::{ClassId, Expr, FuncId, Function, FunctionKind, Span, symbol};

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use crate::analysis::domain::origin::Formal;
 use crate::analysis::domain::safety::{Fact, Safety};
 use crate::analysis::domain::summary::Summary;
-use crate::analysis::domain::taint::{Formal, Taint};
+use crate::analysis::domain::taint::Taint;
 use crate::analysis::index::Site;
 use crate::analysis::rules::{self, guards};
 use crate::analysis::specs::{Class, Classes, SourceKind};

@@ -1,15 +1,14 @@
 //! From flaws to findings and leads, anchored where the change caused it.
 
-use crate::analysis::entries::role::is_test;
-use crate::analysis::index::Version;
 use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashMap;
 
 use super::flaw::Flaw;
 use super::grouping::{self, Shown};
-use crate::analysis::domain::taint::Note;
-use crate::analysis::index::{Project, Site, has_name};
+use crate::analysis::domain::trace::Note;
+use crate::analysis::entries::role::is_test;
+use crate::analysis::index::{Project, Site, Version, has_name};
 use crate::analysis::rules::Verdict;
 use crate::analysis::specs::SourceKind;
 use crate::analysis::{Lead, Outcome};

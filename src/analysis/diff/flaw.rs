@@ -1,6 +1,5 @@
 //! One side's flaws in one form, whichever check found them.
 
-use crate::analysis::rules::shapes::names_of;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
@@ -9,9 +8,11 @@ use super::identity::{Identity, place, tokens};
 use crate::analysis::Options;
 use crate::analysis::domain::events::Write;
 use crate::analysis::domain::stores::Place;
-use crate::analysis::domain::taint::{Note, Taint};
+use crate::analysis::domain::taint::Taint;
+use crate::analysis::domain::trace::Note;
 use crate::analysis::index::{Side, Site, Unit};
 use crate::analysis::limits::Hits;
+use crate::analysis::rules::shapes::names_of;
 use crate::analysis::rules::{Defect, Flow, FlowRule, Verdict};
 use crate::analysis::specs::{Class, Classes, Fix, SourceKind};
 use crate::syntax::ir::{FuncId, Symbol};

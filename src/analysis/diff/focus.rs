@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use crate::analysis::index::{Side, Unit, Version};
 use crate::change::ChangedFile;
-use crate::syntax::ir::{Expr, FuncId, Symbol};
+use crate::syntax::ir::{FuncId, Symbol};
 
 /// A changed file with fewer IR nodes is run whole.
 const LARGE_NODES: usize = 800;
@@ -45,7 +45,10 @@ pub fn untouched(side: Side<'_>, path: &str, unit: &Unit, focus: &Focus) -> FxHa
     });
     names.extend(aliases.filter_map(|import| import.local));
     let names_any = |id: FuncId| {
-        head.exprs_within(head.module[id].span).any(|expr| matches!(head.module[expr], Expr::Name(name) | Expr::Field(_, name) if names.contains(&name)))
+        let exprs = head.exprs_within(head.module[id].span);
+        exprs
+            .filter_map(|expr| head.module.name(expr))
+            .any(|name| names.contains(&name))
     };
     let left_out: FxHashSet<_> = outermost(head)
         .filter(|&id| !file.is_some_and(|file| overlaps(file, head, id)) && !names_any(id))

@@ -1,6 +1,5 @@
 //! Which of many flows are shown, and where. One mistake should make one finding.
 
-use crate::analysis::specs::Guess;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -8,11 +7,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::defences;
 use super::flaw::Flaw;
-use crate::analysis::domain::taint::Note;
+use crate::analysis::domain::trace::Note;
 use crate::analysis::index::Site;
 use crate::analysis::rules::Verdict;
 use crate::analysis::rules::shapes::function_name;
-
+use crate::analysis::specs::Guess;
 use crate::syntax::ir::Span;
 use crate::syntax::template::is_markup;
 

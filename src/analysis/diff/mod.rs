@@ -23,7 +23,6 @@ mod suspects;
 use std::cmp::Reverse;
 
 use rayon::prelude::*;
-
 pub use run::{flows_of, plan_for_product};
 pub use suspects::open_runs;
 
@@ -34,7 +33,6 @@ use self::focus::Focus;
 use self::matching::distinct;
 use self::parts::Keeper;
 use self::run::analyse;
-
 use super::Outcome;
 use super::index::{Project, Version};
 use super::limits::Hits;

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::access;
-use crate::analysis::domain::taint::Derivation;
+use crate::analysis::domain::origin::Derivation;
 use crate::analysis::index::{Side, Unit};
 use crate::analysis::rules::{Flow, Verdict};
 use crate::analysis::specs::{Class, SourceKind};

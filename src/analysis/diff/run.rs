@@ -1,6 +1,5 @@
 //! Analysing the files of one side: running each, and having the rules judge what happened.
 
-use crate::syntax::ir::FuncId;
 use rayon::prelude::*;
 
 use super::coverage::FAULT;
@@ -16,6 +15,7 @@ use crate::analysis::limits::Hits;
 use crate::analysis::rules::{self, Flow, Verdict};
 use crate::analysis::specs::{Class, SourceKind};
 use crate::change::ChangedFile;
+use crate::syntax::ir::FuncId;
 use crate::test_paths::is_left_out_of_builds;
 use crate::threads;
 

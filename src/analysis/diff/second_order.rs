@@ -2,17 +2,14 @@
 //!
 //! Each half alone is at most a lead. Together they are a flow, whose trace runs through the place.
 
-use crate::analysis::index::Unit;
-use crate::analysis::limits::Limit;
-use crate::analysis::rules::FlowRule;
-
 use rustc_hash::FxHashMap;
 
-use super::flaw::Analyses;
-use super::flaw::{Flaw, Stored};
+use super::flaw::{Analyses, Flaw, Stored};
 use super::focus::overlaps;
 use crate::analysis::domain::stores::Place;
-use crate::analysis::index::{Project, Site};
+use crate::analysis::index::{Project, Site, Unit};
+use crate::analysis::limits::Limit;
+use crate::analysis::rules::FlowRule;
 use crate::analysis::specs::Class;
 
 /// The places that changed code stores input in or misuses, each with a file that does so.

@@ -5,7 +5,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flaw::{Analyses, Analysis, Flaw};
 use super::{defences, focus};
-
 use crate::analysis::domain::events::Events;
 use crate::analysis::entries::role;
 use crate::analysis::entries::supply::{Suppliers, Supply};

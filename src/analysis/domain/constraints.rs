@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
+use super::origin::{Derivation, Origin};
 use super::regex::Regex;
 use super::safety::Chars;
 use super::strings::text_of;
-use super::taint::{Derivation, Origin};
 use super::value::{Kind, Value};
 use crate::analysis::specs::Restriction;
 use crate::syntax::ir::{Symbol, symbol};

@@ -147,8 +147,8 @@ mod tests {
 
     use super::*;
     use crate::analysis::Options;
+    use crate::analysis::domain::origin::Origin;
     use crate::analysis::domain::safety::{Chars, Safety};
-    use crate::analysis::domain::taint::Origin;
     use crate::analysis::index::{Project, Site, Unit, Version};
     use crate::analysis::specs::SourceKind;
     use crate::change::{Change, Filter, Snapshot};

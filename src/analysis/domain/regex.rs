@@ -1,8 +1,10 @@
 //! Reading the regular expressions of the code under review, in any of its languages' dialects.
 
-use crate::analysis::limits::Limit;
 use regex_syntax::ast::{self, AssertionKind, Ast, RepetitionKind, RepetitionRange};
-use regex_syntax::hir::{self, HirKind, translate::TranslatorBuilder};
+use regex_syntax::hir::translate::TranslatorBuilder;
+use regex_syntax::hir::{self, HirKind};
+
+use crate::analysis::limits::Limit;
 
 /// A set of characters: a bit for each ASCII one but NUL, whose bit stands for all the others.
 pub type CharSet = u128;
@@ -165,8 +167,15 @@ impl Regex {
     }
 
     fn is_skipped(&self) -> bool {
-        matches!(self, Self::Start)
-            || matches!(self, Self::Repeat { inner, least: 0, most: Some(1) } if inner.literal().is_some_and(char::is_alphabetic))
+        match self {
+            Self::Start => true,
+            Self::Repeat {
+                inner,
+                least: 0,
+                most: Some(1),
+            } => inner.literal().is_some_and(char::is_alphabetic),
+            _ => false,
+        }
     }
 
     /// Whether, after its first character, a match must go on with something other than `/`.

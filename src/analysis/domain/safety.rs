@@ -1,13 +1,13 @@
 //! What is known to be harmless about a piece of input, and the facts that checks establish.
 
-use super::doubt::Doubt;
-use super::taint::Taint;
-use crate::analysis::limits::Limit;
 use std::ops::{BitAnd, BitOr};
 use std::sync::LazyLock;
 
+use super::doubt::Doubt;
 use super::regex::Regex;
+use super::taint::Taint;
 use crate::analysis::index::Site;
+use crate::analysis::limits::Limit;
 use crate::analysis::specs::{Class, Classes};
 
 /// The characters that matter to some class of flaw.

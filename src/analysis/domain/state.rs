@@ -1,11 +1,11 @@
 //! Everything that can differ between two paths through the code, and how paths meet.
 
-use crate::analysis::limits::Limit;
 use std::rc::Rc;
 
 use super::cow_map::CowMap;
 use super::safety::{Fact, Proof, add_facts, common_facts};
 use super::value::{Kind, Value};
+use crate::analysis::limits::Limit;
 use crate::syntax::ir::Symbol;
 
 pub type FrameId = u32;

@@ -5,13 +5,13 @@
 
 mod sql;
 
-use crate::analysis::specs::Guess;
-use crate::words::lower_case_words;
-pub use sql::{Statement, starts_statement};
-
 use std::hash::{Hash, Hasher};
 
+pub use sql::{Statement, starts_statement};
+
+use crate::analysis::specs::Guess;
 use crate::syntax::ir::Symbol;
+use crate::words::lower_case_words;
 
 /// What follows a table's name in the name of the object that stands for it.
 const TABLE_SUFFIXES: [&str; 6] = [

@@ -1,16 +1,16 @@
 //! Building and cutting strings, keeping for each piece of input the text that stands before it.
 
-use super::safety::{Chars, Safety};
-use crate::analysis::limits::Limit;
-use crate::words::has_word;
 use std::borrow::Cow;
 
 use super::call::Call;
-use super::taint::derive_all;
-use super::taint::{self, Derivation, Taint};
+use super::origin::Derivation;
+use super::safety::{Chars, Safety};
+use super::taint::{self, Taint, derive_all};
 use super::value::{Data, HOLE, Kind, Value};
 use crate::analysis::index::Site;
+use crate::analysis::limits::Limit;
 use crate::syntax::ir::{Literal, Symbol, symbol};
+use crate::words::has_word;
 
 /// The step that `split("")` takes.
 pub const INTO_CHARACTERS: &str = "split_characters";

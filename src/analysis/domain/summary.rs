@@ -1,14 +1,15 @@
 //! What a function does, said once for all its callers. What it is given appears as placeholders,
 //! which each call replaces with its own arguments.
 
-use crate::analysis::limits::Limit;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::events::{Use, Write};
+use super::origin::{Formal, Placeholder};
 use super::safety::Fact;
-use super::taint::{Formal, Placeholder, Taint};
+use super::taint::Taint;
 use super::value::Value;
+use crate::analysis::limits::Limit;
 
 /// The default is that of a function which does nothing, where a fixed point starts.
 #[derive(Default)]

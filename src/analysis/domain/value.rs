@@ -3,17 +3,17 @@
 //! A value is an immutable, self-contained snapshot, so it can be cached and shared. An object also
 //! has an `id`, under which the state keeps its latest version; that is how aliases see a change.
 
-use super::doubt::Doubt;
-use crate::analysis::limits::Limit;
 use std::cell::Cell;
 use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::doubt::Doubt;
 use super::safety::Proof;
 use super::taint::{self, Taint};
 pub use super::target::{ClassRef, Closure, Target};
 use crate::analysis::index::Site;
+use crate::analysis::limits::Limit;
 use crate::analysis::specs::{PathId, SourceKind};
 use crate::syntax::ir::{Literal, Symbol};
 

@@ -11,7 +11,6 @@ use crate::analysis::index::{Definition, Project, Side, Site, Unit, last_name};
 use crate::analysis::limits::Limit;
 use crate::analysis::rules::{self, Flow, Verdict};
 use crate::analysis::specs::SourceKind;
-use crate::syntax::ir::Expr;
 
 /// `events` and `flows` come from running `unit` by `plan`.
 pub fn recheck<'a>(
@@ -125,6 +124,9 @@ fn is_from_own_parameter(flow: &Flow<'_>, handler: &Closure<'_>) -> bool {
 
 fn calls(unit: &Unit, function: &Closure<'_>) -> bool {
     let name = Some(function.function().name);
-    let mut exprs = unit.module.exprs();
-    exprs.any(|(_, expr)| matches!(*expr, Expr::Call { callee, .. } if last_name(&unit.module, callee) == name))
+    let mut callees = unit
+        .module
+        .exprs()
+        .filter_map(|(id, _)| unit.module.callee(id));
+    callees.any(|callee| last_name(&unit.module, callee) == name)
 }

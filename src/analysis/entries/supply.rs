@@ -2,13 +2,13 @@
 //!
 //! Calls are matched by name, so this also crosses dispatch that the evaluator cannot follow.
 
-use crate::syntax::template::is_markup;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::domain::call::Argument;
-use crate::analysis::domain::taint::{Derivation, Taint};
+use crate::analysis::domain::origin::Derivation;
+use crate::analysis::domain::taint::Taint;
 use crate::analysis::domain::value::{HOLE, Kind, Value};
 use crate::analysis::eval::{Evaluator, Plan};
 use crate::analysis::index::{Definition, Side, Site, Unit, has_name};
@@ -16,6 +16,7 @@ use crate::analysis::limits::Limit;
 use crate::analysis::rules::{Verdict, judge_value, shapes};
 use crate::analysis::specs::{Class, Guess, SourceKind};
 use crate::syntax::ir::{FuncId, FunctionKind, Literal, ParamKind, Symbol};
+use crate::syntax::template::is_markup;
 use crate::test_paths::is_test_path;
 
 /// What the calls that a function makes are taken to cost.

@@ -4,7 +4,7 @@ use super::names::this_name;
 use super::{Evaluator, module_frame};
 use crate::analysis::domain::call::{Argument, Call};
 use crate::analysis::domain::events::UseKind;
-use crate::analysis::domain::taint::Note;
+use crate::analysis::domain::trace::Note;
 use crate::analysis::domain::value::{Kind, Target, Value};
 use crate::analysis::index::{Site, last_name};
 use crate::analysis::rules::prototype;

@@ -6,11 +6,8 @@ use crate::analysis::domain::events::{Callee, Watched};
 use crate::analysis::domain::taint::Taint;
 use crate::analysis::domain::value::{Closure, Kind, Target, Value};
 use crate::analysis::index::{Declared, Site, last_name, root_name};
-use crate::analysis::limits::Hits;
-use crate::analysis::limits::Limit;
-use crate::analysis::specs::Guess;
-use crate::analysis::specs::Row;
-use crate::analysis::specs::Segment;
+use crate::analysis::limits::{Hits, Limit};
+use crate::analysis::specs::{Guess, Row, Segment};
 use crate::syntax::ir::{Arg, ArgKind, Expr, ExprId, Literal, Part, Span, Symbol, TypeRef, symbol};
 
 impl<'a> Evaluator<'a> {
@@ -140,7 +137,10 @@ impl<'a> Evaluator<'a> {
         if self.state.dead {
             return Value::unknown();
         }
-        if matches!(self.module()[expr], Expr::Call { callee, .. } if matches!(self.module()[callee], Expr::Super))
+        let module = self.module();
+        if module
+            .callee(expr)
+            .is_some_and(|callee| matches!(module[callee], Expr::Super))
         {
             return self.call_super(&function, &mut call);
         }

@@ -1,6 +1,5 @@
 //! The project's classes, and declared types.
 
-use crate::analysis::limits::Limit;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -13,6 +12,7 @@ use super::queries::Query;
 use crate::analysis::domain::call::Call;
 use crate::analysis::domain::value::{ClassRef, Closure, Data, Kind, Target, Value};
 use crate::analysis::index::{Site, Unit, has_name};
+use crate::analysis::limits::Limit;
 use crate::analysis::specs::PathId;
 use crate::syntax::ir::{Class, Expr, FuncId, Function, FunctionKind, Literal, Part, Symbol};
 

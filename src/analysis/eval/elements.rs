@@ -2,16 +2,15 @@
 
 use super::Evaluator;
 use crate::analysis::domain::call::Argument;
+use crate::analysis::domain::origin::Derivation;
 use crate::analysis::domain::strings::{self, character_flag};
-use crate::analysis::domain::taint::derive_all;
-use crate::analysis::domain::taint::{Derivation, Taint, hash};
+use crate::analysis::domain::taint::{Taint, derive_all, hash};
 use crate::analysis::domain::value::{Data, Kind, Target, Value};
 use crate::analysis::index::Site;
 use crate::analysis::limits::Limit;
 use crate::analysis::rules::guards;
 use crate::analysis::specs::{Segment, SourceKind};
-use crate::syntax::ir::symbol;
-use crate::syntax::ir::{Literal, Symbol};
+use crate::syntax::ir::{Literal, Symbol, symbol};
 
 impl<'a> Evaluator<'a> {
     pub(super) fn index(
@@ -58,7 +57,12 @@ impl<'a> Evaluator<'a> {
         {
             return self.member(&object, part, site);
         }
-        let is_field = matches!(object.targets.first(), Some(Target::Instance(class)) if class.class().fields.iter().any(|field| field.name == name));
+        let is_field = match object.targets.first() {
+            Some(Target::Instance(class)) => {
+                class.class().fields.iter().any(|field| field.name == name)
+            }
+            _ => false,
+        };
         if is_field || self.at.unit.traits().members_are_keys && !object.targets.is_empty() {
             return self.member(&object, name, site);
         }

@@ -1,15 +1,15 @@
 //! Evaluating expressions.
 
-use crate::analysis::domain::events::UseKind;
-use crate::analysis::rules::guards;
 use std::rc::Rc;
 
 use super::{Evaluator, module_frame};
+use crate::analysis::domain::events::UseKind;
 use crate::analysis::domain::state::Scope;
 use crate::analysis::domain::strings;
-use crate::analysis::domain::taint::Note;
+use crate::analysis::domain::trace::Note;
 use crate::analysis::domain::value::{ClassRef, Closure, Data, Kind, Target, Value};
 use crate::analysis::index::Site;
+use crate::analysis::rules::guards;
 use crate::syntax::folder_of;
 use crate::syntax::ir::{Entry, Expr, ExprId, FuncId, FunctionKind, Literal, Symbol};
 

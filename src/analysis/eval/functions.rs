@@ -3,7 +3,7 @@
 use super::names::this_name;
 use super::{Activation, Evaluator};
 use crate::analysis::domain::call::Call;
-use crate::analysis::domain::taint::Note;
+use crate::analysis::domain::trace::Note;
 use crate::analysis::domain::value::{Closure, Data, Kind, Target, Value};
 use crate::analysis::index::{Site, last_name};
 use crate::syntax::ir::{Literal, ParamKind, Symbol, symbol};

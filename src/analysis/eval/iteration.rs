@@ -2,8 +2,9 @@
 //! the first element that fails.
 
 use super::Evaluator;
+use crate::analysis::domain::origin::{Derivation, Origin};
 use crate::analysis::domain::safety::{Chars, Fact, Proof, Safety};
-use crate::analysis::domain::taint::{Derivation, Origin, Taint, hash};
+use crate::analysis::domain::taint::{Taint, hash};
 use crate::analysis::domain::value::{Kind, Value};
 use crate::analysis::index::Site;
 use crate::analysis::rules::guards;
@@ -67,7 +68,13 @@ impl<'a> Evaluator<'a> {
     /// A loop that goes through the characters of input, and may give up on it, is a check, even
     /// where a character is a number to the engine. `first` is the loop's first entry in `iterated`.
     pub(super) fn scanned(&self, first: usize, body: &[Stmt]) -> Vec<Fact<'a>> {
-        let gives_up = |stmt: &Stmt| matches!(stmt, Stmt::If { then, .. } if matches!(then.last(), Some(Stmt::Throw(_) | Stmt::Return(_) | Stmt::Break(_))));
+        let gives_up = |stmt: &Stmt| match stmt {
+            Stmt::If { then, .. } => matches!(
+                then.last(),
+                Some(Stmt::Throw(_) | Stmt::Return(_) | Stmt::Break(_))
+            ),
+            _ => false,
+        };
         let characters = self.run.iterated[first..]
             .iter()
             .filter(|element| element.is_character && body.iter().any(gives_up));

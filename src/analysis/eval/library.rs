@@ -1,8 +1,5 @@
 //! Calling a library: applying the rows that the specs have for it.
 
-use crate::analysis::domain::safety::Fact;
-use crate::analysis::limits::Limit;
-use crate::analysis::rules::guards;
 use std::rc::Rc;
 
 use super::Evaluator;
@@ -10,13 +7,16 @@ use super::members::kind_of;
 use crate::analysis::domain::call::{Argument, Call};
 use crate::analysis::domain::constraints::closed_by_rules;
 use crate::analysis::domain::events::{Use, UseKind, Watched};
-use crate::analysis::domain::safety::{Chars, Proof, Safety};
-use crate::analysis::domain::taint::derive_all;
-use crate::analysis::domain::taint::{Derivation, Taint, hash};
+use crate::analysis::domain::origin::Derivation;
+use crate::analysis::domain::safety::{Chars, Fact, Proof, Safety};
+use crate::analysis::domain::taint::{Taint, derive_all, hash};
 use crate::analysis::domain::value::{Kind, Value};
 use crate::analysis::index::Site;
-use crate::analysis::specs::Condition;
-use crate::analysis::specs::{self, Mark, Operand, Passing, PathId, Row, Segment, Slot, Storage};
+use crate::analysis::limits::Limit;
+use crate::analysis::rules::guards;
+use crate::analysis::specs::{
+    self, Condition, Mark, Operand, Passing, PathId, Row, Segment, Slot, Storage,
+};
 use crate::syntax::ir::{Literal, Symbol, symbol};
 
 /// Marks the results of a call whose error, which is among them, tells of the system's insides.

@@ -5,17 +5,15 @@ use super::parameters::is_validated_type;
 use super::storage::column_asked_for;
 use crate::analysis::domain::call::{Argument, Call};
 use crate::analysis::domain::doubt::Doubt;
+use crate::analysis::domain::origin::{Derivation, Origin};
 use crate::analysis::domain::safety::Safety;
 use crate::analysis::domain::stores::Container;
-use crate::analysis::domain::taint::derive_all;
-use crate::analysis::domain::taint::{Derivation, Origin, Taint, hash};
+use crate::analysis::domain::taint::{Taint, derive_all, hash};
 use crate::analysis::domain::value::{Closure, Data, Kind, Target, Value};
 use crate::analysis::index::Site;
 use crate::analysis::rules::guards;
-use crate::analysis::specs::Classes;
-use crate::analysis::specs::{Op, PathId, Row, Segment, Source, SourceKind, Storage};
-use crate::syntax::ir::dotted;
-use crate::syntax::ir::{ExprId, FunctionKind, Symbol};
+use crate::analysis::specs::{Classes, Op, PathId, Row, Segment, Source, SourceKind, Storage};
+use crate::syntax::ir::{ExprId, FunctionKind, Symbol, dotted};
 
 /// The kind that each built-in type stands for.
 const KINDS: [(PathId, Kind); 6] = [
@@ -262,9 +260,9 @@ impl<'a> Evaluator<'a> {
 
     pub(super) fn member(&mut self, object: &Value<'a>, name: Symbol, site: Site<'a>) -> Value<'a> {
         let object = self.state.latest(object);
-        let is_it = |(class, field, _): &&(_, Symbol, _)| {
-            *field == name
-                && matches!(object.targets.first(), Some(Target::Class(own) | Target::Instance(own)) if own == class)
+        let is_it = |(class, field, _): &&(_, Symbol, _)| match object.targets.first() {
+            Some(Target::Class(own) | Target::Instance(own)) => *field == name && own == class,
+            _ => false,
         };
         if let Some((.., kept)) = self.run.statics.iter().find(is_it) {
             return kept.clone();

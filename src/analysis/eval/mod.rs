@@ -16,6 +16,7 @@ mod elements;
 mod expressions;
 mod functions;
 mod handlers;
+mod imports;
 mod iteration;
 mod library;
 mod members;
@@ -45,9 +46,8 @@ mod unknown;
 
 use std::rc::Rc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 pub use roots::Plan;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::budget::Budget;
 use self::iteration::{Collected, Iterated};

@@ -3,7 +3,8 @@
 use super::Evaluator;
 use crate::analysis::domain::call::Call;
 use crate::analysis::domain::events::ObservedCall;
-use crate::analysis::domain::taint::{Origin, hash};
+use crate::analysis::domain::origin::Origin;
+use crate::analysis::domain::taint::hash;
 use crate::analysis::domain::value::{Closure, Value};
 use crate::analysis::specs::SourceKind;
 

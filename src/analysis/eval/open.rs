@@ -9,7 +9,8 @@ use super::{Evaluator, Plan};
 use crate::analysis::domain::call::{Argument, Call};
 use crate::analysis::domain::doubt::Doubt;
 use crate::analysis::domain::events::{Events, Use, UseKind};
-use crate::analysis::domain::taint::{Origin, Taint, hash};
+use crate::analysis::domain::origin::Origin;
+use crate::analysis::domain::taint::{Taint, hash};
 use crate::analysis::domain::value::{Closure, HOLE, Kind, Value};
 use crate::analysis::index::{Site, Unit, last_name};
 use crate::analysis::rules::{command, shapes};
@@ -100,7 +101,10 @@ impl<'a> Evaluator<'a> {
         });
         let library = self.library();
         let is_accounted = |used: &mut Use<'a>| {
-            let is_ruled_out = |(_, row)| matches!(row, Row::Sink(row) if !row.unless.is_empty() && shapes::is_text_for(used, row));
+            let is_ruled_out = |(_, row)| match row {
+                Row::Sink(row) => !row.unless.is_empty() && shapes::is_text_for(used, row),
+                _ => false,
+            };
             let mut operands = call.args.iter().filter_map(|arg| arg.expr);
             matches!(used.kind, UseKind::Text)
                 && operands.any(|expr| call.site.unit.site_of(expr).contains(used.site))
@@ -146,7 +150,10 @@ impl<'a> Evaluator<'a> {
     pub(super) fn may_step_down(&self, closure: &Closure<'a>, call: &Call<'a>) -> bool {
         const SMALL_NODES: usize = 30;
         let unit = closure.unit;
-        let is_by_variable = |expr| matches!(unit.module[expr], Expr::Index(_, key) if matches!(unit.module[key], Expr::Name(_)));
+        let is_by_variable = |expr| match unit.module[expr] {
+            Expr::Index(_, key) => matches!(unit.module[key], Expr::Name(_)),
+            _ => false,
+        };
         self.is_open()
             && unit.traits().prototypes
             && matches!(&call.args[..], [_, key] if !key.value.taints.is_empty())

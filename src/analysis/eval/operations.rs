@@ -10,8 +10,7 @@ use crate::analysis::domain::value::{Kind, Target, Value};
 use crate::analysis::index::Site;
 use crate::analysis::limits::Limit;
 use crate::analysis::rules::guards;
-use crate::analysis::specs::Guess;
-use crate::analysis::specs::{Op, Operation};
+use crate::analysis::specs::{Guess, Op, Operation};
 use crate::syntax::{folders_above, join_path};
 use crate::words::is_among;
 

@@ -4,7 +4,7 @@ use super::Evaluator;
 use crate::analysis::domain::call::Call;
 use crate::analysis::domain::events::{Search, UseKind};
 use crate::analysis::domain::strings;
-use crate::analysis::domain::taint::Note;
+use crate::analysis::domain::trace::Note;
 use crate::analysis::domain::value::{Data, Kind, Value};
 use crate::analysis::index::Site;
 use crate::analysis::limits::Limit;

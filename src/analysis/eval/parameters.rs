@@ -4,12 +4,12 @@ use super::handlers::Handler;
 use super::queries::Query;
 use super::{Activation, Evaluator};
 use crate::analysis::domain::doubt::Doubt;
-use crate::analysis::domain::taint::{Origin, Taint, hash};
+use crate::analysis::domain::origin::Origin;
+use crate::analysis::domain::taint::{Taint, hash};
 use crate::analysis::domain::value::{Closure, Data, Kind, Target, Value};
 use crate::analysis::index::{Site, Unit, last_name};
 use crate::analysis::rules::guards;
-use crate::analysis::specs::Guess;
-use crate::analysis::specs::{Binding, Library, PathId, Row, SourceKind};
+use crate::analysis::specs::{Binding, Guess, Library, PathId, Row, SourceKind};
 use crate::syntax::ir::{
     Expr, ExprId, Field, FuncId, FunctionKind, Param, Symbol, TypeRef, VALIDATED,
 };

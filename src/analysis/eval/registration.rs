@@ -3,6 +3,8 @@
 //! A route's middleware and schemas are costly to follow and can only rule flaws out. So they are
 //! followed on a second look, and only for the handlers in `Plan::handlers_to_recheck`.
 
+use rustc_hash::FxHashSet;
+
 use super::Evaluator;
 use super::handlers::Handler;
 use crate::analysis::domain::call::{Argument, Call};
@@ -12,11 +14,8 @@ use crate::analysis::domain::target::FunctionKey;
 use crate::analysis::domain::value::{Closure, Kind, Target, Value};
 use crate::analysis::index::Site;
 use crate::analysis::limits::Limit;
-use crate::analysis::specs::Entry;
-use crate::analysis::specs::Guess;
-use crate::syntax::ir::Span;
-use crate::syntax::ir::{ArgKind, Expr, Symbol};
-use rustc_hash::FxHashSet;
+use crate::analysis::specs::{Entry, Guess};
+use crate::syntax::ir::{ArgKind, Expr, Span, Symbol};
 
 /// What is known of a file's routers while it runs.
 #[derive(Default)]

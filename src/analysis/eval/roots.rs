@@ -1,6 +1,5 @@
 //! Analysing a file: its top-level code, then each of its functions in its own right.
 
-use crate::analysis::specs::Guess;
 use rustc_hash::FxHashSet;
 
 use super::budget::Budget;
@@ -8,12 +7,13 @@ use super::handlers::Handler;
 use super::{Activation, Evaluator, Pass, Run, module_frame};
 use crate::analysis::domain::constraints::closed_by_path;
 use crate::analysis::domain::events::Events;
+use crate::analysis::domain::origin::Origin;
 use crate::analysis::domain::state::State;
-use crate::analysis::domain::taint::{Origin, Taint, hash};
+use crate::analysis::domain::taint::{Taint, hash};
 use crate::analysis::domain::target::FunctionKey;
 use crate::analysis::domain::value::{ClassRef, Closure, Kind, Value};
 use crate::analysis::index::{Site, Unit};
-use crate::analysis::specs::SourceKind;
+use crate::analysis::specs::{Guess, SourceKind};
 use crate::syntax::ir::{FuncId, FunctionKind, Symbol, symbol};
 
 /// What to do with a file.

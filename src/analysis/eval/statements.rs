@@ -2,14 +2,15 @@
 
 use super::Evaluator;
 use super::iteration::of_every;
+use crate::analysis::domain::origin::Origin;
 use crate::analysis::domain::state::State;
-use crate::analysis::domain::taint::{Note, Origin, Taint, hash};
+use crate::analysis::domain::taint::{Taint, hash};
+use crate::analysis::domain::trace::Note;
 use crate::analysis::domain::value::{Data, Kind, Value};
 use crate::analysis::index::{Site, last_name};
 use crate::analysis::limits::Limit;
 use crate::analysis::rules::guards;
-use crate::analysis::specs::Guess;
-use crate::analysis::specs::{PathId, SourceKind};
+use crate::analysis::specs::{Guess, PathId, SourceKind};
 use crate::syntax::ir::{Case, Catch, Expr, ExprId, Literal, Stmt, Symbol, symbol};
 
 /// The paths that leave a loop or a switch early.

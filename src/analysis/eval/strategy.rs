@@ -7,22 +7,22 @@
 //! | has constants or objects that may tell more | a brief run in place |
 //! | anything else | the summary for no input |
 
-use crate::analysis::index::last_name;
-use crate::analysis::specs::Guess;
 use rustc_hash::FxHashSet;
 
 use super::Evaluator;
-
 use super::names::this_name;
 use super::substitution::Substitution;
 use super::summaries::{Purpose, Reach, Trail};
 use crate::analysis::domain::call::Call;
 use crate::analysis::domain::doubt::Doubt;
+use crate::analysis::domain::origin::{Derivation, Formal};
 use crate::analysis::domain::summary::Summary;
-use crate::analysis::domain::taint::{Derivation, Formal, Note, Taint, derive_all};
+use crate::analysis::domain::taint::{Taint, derive_all};
+use crate::analysis::domain::trace::Note;
 use crate::analysis::domain::value::{Closure, Kind, Target, Value};
+use crate::analysis::index::last_name;
 use crate::analysis::limits::Limit;
-use crate::analysis::specs::SourceKind;
+use crate::analysis::specs::{Guess, SourceKind};
 use crate::syntax::ir::{BLOCK, Expr, ExprId, Function, FunctionKind, Stmt};
 
 /// A function with fewer IR nodes is run in place for the sake of its constant arguments.
@@ -218,8 +218,17 @@ impl<'a> Evaluator<'a> {
                 .iter()
                 .any(|param| param.by_reference)
             || self.captures_input(closure)
-// A block is written to be run by the method that it is given to.
-|| (call.args.iter().filter(|arg| arg.name == Some(BLOCK.into()))).flat_map(|block| block.value.closures()).any(|block| self.captures_input(block))
+            || self.blocks_capture_input(call)
+    }
+
+    /// A block is written to be run by the method that it is given to.
+    fn blocks_capture_input(&mut self, call: &Call<'a>) -> bool {
+        let blocks = call
+            .args
+            .iter()
+            .filter(|arg| arg.name == Some(BLOCK.into()));
+        let mut closures = blocks.flat_map(|block| block.value.closures());
+        closures.any(|block| self.captures_input(block))
     }
 
     /// Whether a brief run could tell more than the function's summary.

@@ -5,10 +5,10 @@ use std::rc::Rc;
 use super::Evaluator;
 use crate::analysis::domain::call::{Argument, Call};
 use crate::analysis::domain::events::{Use, Write};
+use crate::analysis::domain::origin::{Derivation, Formal, Origin};
 use crate::analysis::domain::safety::{Fact, Proof};
-
 use crate::analysis::domain::summary::Summary;
-use crate::analysis::domain::taint::{self, Derivation, Formal, Origin, Taint};
+use crate::analysis::domain::taint::{self, Taint};
 use crate::analysis::domain::value::{Closure, Kind, Target, Value};
 use crate::analysis::index::Site;
 use crate::syntax::ir::{FunctionKind, ParamKind};

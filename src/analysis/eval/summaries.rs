@@ -3,23 +3,23 @@
 //! A summary is made for the formals that a call fills with input. With none it says only what the
 //! function returns, which is cheap: only the calls that lead to the result are followed.
 
-use crate::syntax::ir::FunctionKind;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::roots::{Plan, parameter_input};
 use super::{Evaluator, Pass};
+use crate::analysis::domain::origin::{Formal, Origin, Placeholder};
 use crate::analysis::domain::safety::Fact;
 use crate::analysis::domain::summary::{Summary, compact};
-use crate::analysis::domain::taint::{Formal, Origin, Placeholder, Taint, hash};
+use crate::analysis::domain::taint::{Taint, hash};
 use crate::analysis::domain::target::FunctionKey;
 use crate::analysis::domain::value::{Closure, Kind};
 use crate::analysis::index::Unit;
 use crate::analysis::limits::Limit;
 use crate::analysis::rules::{self, Flow};
 use crate::analysis::specs::SourceKind;
-use crate::syntax::ir::{FuncId, symbol};
+use crate::syntax::ir::{FuncId, FunctionKind, symbol};
 
 /// Why code is being run.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]

@@ -3,15 +3,12 @@
 use super::Evaluator;
 use crate::analysis::domain::call::Call;
 use crate::analysis::domain::doubt::Doubt;
-use crate::analysis::domain::safety::Fact;
-use crate::analysis::domain::safety::{Proof, Safety};
-use crate::analysis::domain::taint::derive_all;
-use crate::analysis::domain::taint::{Derivation, Taint};
+use crate::analysis::domain::origin::Derivation;
+use crate::analysis::domain::safety::{Fact, Proof, Safety};
+use crate::analysis::domain::taint::{Taint, derive_all};
 use crate::analysis::domain::value::{Data, Kind, Target, Value};
 use crate::analysis::rules::guards;
-use crate::analysis::specs::Classes;
-use crate::analysis::specs::Guess;
-use crate::analysis::specs::{PathId, Row, SourceKind};
+use crate::analysis::specs::{Classes, Guess, PathId, Row, SourceKind};
 use crate::syntax::ir::Literal;
 
 fn is_predicate(name: &str) -> bool {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::suggestion::{RowKind, suggest};
 use super::{Page, Seen, location};
 use crate::analysis::domain::doubt::Doubt;
-use crate::analysis::domain::taint::Note;
+use crate::analysis::domain::trace::Note;
 use crate::analysis::rules::{Flow, FlowRule, Verdict};
 use crate::analysis::specs::SourceKind;
 

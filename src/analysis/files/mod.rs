@@ -260,11 +260,6 @@ fn step(path: &str, line: u32, note: impl Into<String>) -> Step {
     }
 }
 
-/// Whether `text` holds any of the space-separated pieces of `list`.
-fn mentions(text: &str, list: &str) -> bool {
-    (list.split_ascii_whitespace()).any(|piece| text.contains(piece))
-}
-
 /// One spelling for `publicly_accessible`, `PubliclyAccessible` and `publicly-accessible`.
 fn plain_name(name: &str) -> String {
     let letters = name.chars().filter(char::is_ascii_alphanumeric);

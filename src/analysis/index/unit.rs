@@ -228,22 +228,15 @@ impl Unit {
     /// Whether it calls a function of this name directly.
     pub fn calls(&self, name: Symbol) -> bool {
         let called = || {
-            let callees = self.module.exprs().filter_map(|(_, expr)| {
-                if let Expr::Call { callee, .. } = expr {
-                    Some(&self.module[*callee])
-                } else {
-                    None
-                }
-            });
-            callees
-                .filter_map(|callee| {
-                    if let Expr::Name(name) = callee {
-                        Some(*name)
-                    } else {
-                        None
-                    }
-                })
-                .collect()
+            let callees = self
+                .module
+                .exprs()
+                .filter_map(|(id, _)| self.module.callee(id));
+            let name = |callee| match self.module[callee] {
+                Expr::Name(name) => Some(name),
+                _ => None,
+            };
+            callees.filter_map(name).collect()
         };
         self.called.get_or_init(called).contains(&name)
     }

@@ -3,8 +3,11 @@
 //! That happens when the pattern can get from some position back to itself in two ways on the same
 //! text, and can then still fail.
 
+use rustc_hash::FxHashSet;
+
 use super::Defect;
 use crate::analysis::domain::events::PatternUse;
+use crate::analysis::domain::regex::{CharSet, Regex};
 use crate::analysis::domain::safety::Safety;
 use crate::analysis::domain::taint::Taint;
 use crate::analysis::domain::value::Value;
@@ -12,9 +15,6 @@ use crate::analysis::index::Site;
 use crate::analysis::limits::Limit;
 use crate::analysis::specs::{Guess, SourceKind};
 use crate::words::has_word;
-use rustc_hash::FxHashSet;
-
-use crate::analysis::domain::regex::{CharSet, Regex};
 
 pub fn defect<'a>(used: &PatternUse<'a>) -> Option<Defect<'a>> {
     const MESSAGE: &str = "This pattern can match the same text in exponentially many ways, so a short input that \

@@ -1,12 +1,12 @@
 //! Whether a weak hash or generator protects something, judged by the names around its result.
 
-use crate::analysis::limits::Limit;
-use crate::analysis::specs::Guess;
-use crate::words::{is_among, words};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::index::{Site, last_name, root_name};
+use crate::analysis::limits::Limit;
+use crate::analysis::specs::Guess;
 use crate::syntax::ir::{Entry, Expr, ExprId, Module, Part, Stmt, Symbol};
+use crate::words::{is_among, words};
 
 /// How many assignments the result is followed through, and its neighbours are traced back.
 const ROUNDS_FORWARD: usize = 3;

@@ -4,7 +4,8 @@
 use super::Verdict;
 use super::flows::{FlowRule, Sources, as_text, whole};
 use crate::analysis::domain::doubt::Doubt;
-use crate::analysis::domain::taint::{Derivation, Origin, Taint};
+use crate::analysis::domain::origin::Origin;
+use crate::analysis::domain::taint::Taint;
 use crate::analysis::specs::{Class, Classes, Guess};
 
 pub static ERROR_EXPOSURE: FlowRule = FlowRule {
@@ -62,7 +63,7 @@ pub const HARMS_OF_ERRORS: Classes = Classes::of(&[Class::ErrorExposure]);
 
 /// A stack trace or a database's error shows code and queries. Any other message seldom helps an attacker.
 fn tells_attacker(taint: &Taint<'_>) -> Verdict {
-    let is_telling = |piece: &Origin<'_>| matches!(piece.step, Derivation::Member(name) | Derivation::Through(name) if Guess::TellingError.fits(&name));
+    let is_telling = |piece: &Origin<'_>| piece.is_named_like(Guess::TellingError);
     let source = taint.origin.source;
     let caught = (!source.unit.traits().returns_errors).then(|| source.code());
     match taint.origin.lineage().any(is_telling)

@@ -1,6 +1,8 @@
 //! Judging input at a dangerous use. The steps are the same for every class of flaw, and each class
 //! fills them in with a [`FlowRule`].
 
+use std::borrow::Cow;
+
 use super::shapes::{self, Suspect};
 use super::{Verdict, code, command, disclosure, html, nosql, path, prototype, quoting, sql, url};
 use crate::analysis::domain::doubt::Doubt;
@@ -12,7 +14,6 @@ use crate::analysis::domain::value::{Kind, Value};
 use crate::analysis::index::Site;
 use crate::analysis::specs::{Class, Classes, Context, Form, Sink, SourceKind};
 use crate::syntax::ir::Symbol;
-use std::borrow::Cow;
 
 /// The input that a use acts on, each piece with the worst that it can be there.
 pub(super) type Exposed<'a> = Vec<(Taint<'a>, Verdict)>;

@@ -22,12 +22,11 @@ mod sql;
 mod url;
 mod verdict;
 
-pub use flows::{Flow, FlowRule, judge_use, judge_value};
-pub use verdict::Verdict;
-
 use std::borrow::Cow;
 
+pub use flows::{Flow, FlowRule, judge_use, judge_value};
 use rustc_hash::FxHashSet;
+pub use verdict::Verdict;
 
 use super::domain::doubt::Doubt;
 use super::domain::events::{Events, Write};

@@ -4,12 +4,12 @@ use super::flows::{Flow, FlowRule};
 use super::shapes::{Suspect, code_around};
 use super::{Defect, Verdict};
 use crate::analysis::domain::doubt::Doubt;
+use crate::analysis::domain::origin::Derivation;
 use crate::analysis::domain::safety::{Chars, Fact, Proof, Safety};
-use crate::analysis::domain::taint::{Derivation, Taint};
+use crate::analysis::domain::taint::Taint;
 use crate::analysis::domain::value::{HOLE, Kind, Value};
 use crate::analysis::index::Site;
-use crate::analysis::specs::Guess;
-use crate::analysis::specs::{Class, Classes, SourceKind};
+use crate::analysis::specs::{Class, Classes, Guess, SourceKind};
 use crate::syntax::ir::symbol;
 use crate::words::has_word;
 
@@ -152,7 +152,10 @@ pub fn shown_by_prefix<'a>(
 /// `commonpath([base, path]) == base`, `path.parent == base`.
 pub fn shown_by_choice<'a>(value: &Value<'a>, site: Site<'a>) -> Vec<Fact<'a>> {
     let mut folders = normalised(value);
-    folders.retain(|taint| matches!(taint.origin.step, Derivation::Through(name) if Guess::FolderOf.fits(&name)));
+    folders.retain(|taint| match taint.origin.step {
+        Derivation::Through(name) => Guess::FolderOf.fits(&name),
+        _ => false,
+    });
     Fact::about_originals(&folders, Safety::proving(PATHS), site)
 }
 

@@ -1,16 +1,17 @@
 //! Regular expressions and replacements as guards and sanitizers.
 
-use crate::analysis::domain::events::Search;
 use std::rc::Rc;
 
 use super::guards::without;
 use super::{code, command, sql, url};
 use crate::analysis::domain::call::Call;
 use crate::analysis::domain::doubt::Doubt;
+use crate::analysis::domain::events::Search;
+use crate::analysis::domain::origin::Derivation;
 use crate::analysis::domain::regex::Regex;
 use crate::analysis::domain::safety::{Chars, Fact, Proof, Safety};
 use crate::analysis::domain::strings;
-use crate::analysis::domain::taint::{Derivation, Taint, derive_all, hash};
+use crate::analysis::domain::taint::{Taint, derive_all, hash};
 use crate::analysis::domain::value::{Data, HOLE, Kind, Value};
 use crate::analysis::limits::Limit;
 use crate::analysis::specs::{Classes, Context, Op};

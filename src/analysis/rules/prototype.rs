@@ -3,8 +3,9 @@
 use super::Verdict;
 use super::flows::{Exposed, FlowRule, whole};
 use crate::analysis::domain::events::Use;
+use crate::analysis::domain::origin::Derivation;
 use crate::analysis::domain::safety::Safety;
-use crate::analysis::domain::taint::{Derivation, Taint};
+use crate::analysis::domain::taint::Taint;
 use crate::analysis::index::{Site, last_name};
 use crate::analysis::specs::{Class, Classes, Form, SourceKind};
 use crate::syntax::ir::{Expr, ExprId};

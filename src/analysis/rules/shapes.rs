@@ -1,14 +1,16 @@
 //! Code that is dangerous on its face. Each kind of flaw has its own shapes; this file has what they
 //! share: which code is worth an open run, and what a value's names say of it.
 
-use super::quoting::open_quote;
 use rustc_hash::FxHashSet;
 
 use super::flows::{Exposed, Flow, FlowRule};
+use super::quoting::open_quote;
 use super::{Verdict, command, disclosure, html, near_misses, sql};
 use crate::analysis::domain::doubt::Doubt;
 use crate::analysis::domain::events::{Events, Use, UseKind};
-use crate::analysis::domain::taint::{Derivation, Note, Taint};
+use crate::analysis::domain::origin::Derivation;
+use crate::analysis::domain::taint::Taint;
+use crate::analysis::domain::trace::Note;
 use crate::analysis::domain::value::{HOLE, Kind, Value};
 use crate::analysis::index::{Site, last_name};
 use crate::analysis::specs::{Class, Classes, Guess, Sink, SourceKind};

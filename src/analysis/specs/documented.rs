@@ -1,10 +1,9 @@
 //! Holds the tables of `docs/analysis.md` against the specs. `VETDIFF_UPDATE=1` rewrites them.
 
-use crate::analysis::limits::Limit;
 use std::collections::BTreeSet;
 
-use super::Class;
-use super::File;
+use super::{Class, File};
+use crate::analysis::limits::Limit;
 use crate::report::Rule;
 use crate::syntax::{LANGUAGES, Language};
 

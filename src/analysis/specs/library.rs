@@ -289,7 +289,10 @@ impl Library {
 
     fn mark_input(&mut self) {
         for index in 0..self.nodes.len() {
-            let is_source = |row: &Row| matches!(row, Row::Source(source) if source.kind == rows::SourceKind::Remote);
+            let is_source = |row: &Row| match row {
+                Row::Source(source) => source.kind == rows::SourceKind::Remote,
+                _ => false,
+            };
             let mut next = self.nodes[index]
                 .rows
                 .iter()

@@ -14,9 +14,8 @@ mod op;
 mod own_rules;
 mod rows;
 
-use anyhow::{Result, anyhow, bail};
-
 pub use access::*;
+use anyhow::{Result, anyhow, bail};
 pub use class::{Class, Classes};
 pub use condition::*;
 pub use handlers::*;

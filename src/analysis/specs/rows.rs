@@ -2,9 +2,10 @@
 
 use serde::Deserialize;
 
-use super::Classes;
 use super::notation::{Many, Paths, Slot};
-use super::{Binding, Condition, Entry, Middleware, Op, Parameter, Protection, Restriction};
+use super::{
+    Binding, Classes, Condition, Entry, Middleware, Op, Parameter, Protection, Restriction,
+};
 use crate::report::CustomRule;
 use crate::syntax::ir::Symbol;
 

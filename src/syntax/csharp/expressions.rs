@@ -21,12 +21,7 @@ impl<'s> Expressions<'s> for Lowering<'_, 's> {
 impl Lowering<'_, '_> {
     /// `expected` is the type that the code around it asks for, which `new()` constructs.
     pub(super) fn expr_as(&mut self, node: Node<'_>, expected: Option<TypeRef>) -> ExprId {
-        if !self.b.enter(node) {
-            return self.b.unknown(node);
-        }
-        let expr = self.expr_by_kind(node, expected);
-        self.b.leave();
-        expr
+        self.below(node, |this| this.expr_by_kind(node, expected))
     }
 
     fn expr_by_kind(&mut self, node: Node<'_>, expected: Option<TypeRef>) -> ExprId {

@@ -35,7 +35,10 @@ impl Lowering<'_, '_> {
             Expr::Call { callee, .. } => callee,
             _ => operand,
         };
-        matches!(self.b.module[named], Expr::Name(name) | Expr::Field(_, name) if self.channels.contains(&name))
+        self.b
+            .module
+            .name(named)
+            .is_some_and(|name| self.channels.contains(&name))
     }
 
     /// Whether this function or method has an iterator's signature.

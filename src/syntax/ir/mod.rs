@@ -11,7 +11,6 @@ use std::ops::{Index, IndexMut, Range};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-
 pub(crate) use symbol::symbol;
 pub use symbol::{Symbol, dotted};
 pub use walk::Part;
@@ -527,6 +526,22 @@ impl Module {
                 matches!(&self[value], Expr::Opaque(parts) if parts.is_empty())
             }
             _ => false,
+        }
+    }
+
+    /// What the expression calls, if it is a call.
+    pub fn callee(&self, expr: ExprId) -> Option<ExprId> {
+        match self[expr] {
+            Expr::Call { callee, .. } => Some(callee),
+            _ => None,
+        }
+    }
+
+    /// The `a` of `a` and of `b.a`.
+    pub fn name(&self, expr: ExprId) -> Option<Symbol> {
+        match self[expr] {
+            Expr::Name(name) | Expr::Field(_, name) => Some(name),
+            _ => None,
         }
     }
 

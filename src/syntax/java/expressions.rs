@@ -17,12 +17,7 @@ impl<'s> Expressions<'s> for Lowering<'_, 's> {
     }
 
     fn expr(&mut self, node: Node<'_>) -> ExprId {
-        if !self.b.enter(node) {
-            return self.b.unknown(node);
-        }
-        let expr = self.expr_by_kind(node);
-        self.b.leave();
-        expr
+        self.below(node, |this| this.expr_by_kind(node))
     }
 }
 
@@ -208,9 +203,15 @@ impl Lowering<'_, '_> {
 
     /// Whether it is an object and not a class: a call, or a name in the style of a variable or constant.
     fn is_value(&self, expr: ExprId) -> bool {
-        matches!(self.b.module[expr], Expr::Call { .. })
-            || matches!(self.b.module[expr], Expr::Name(name)
-            if name.starts_with(char::is_lowercase) || name.contains('_') || !name.contains(char::is_lowercase) && !self.is_imported(name))
+        match self.b.module[expr] {
+            Expr::Call { .. } => true,
+            Expr::Name(name) => {
+                name.starts_with(char::is_lowercase)
+                    || name.contains('_')
+                    || !name.contains(char::is_lowercase) && !self.is_imported(name)
+            }
+            _ => false,
+        }
     }
 
     fn is_imported(&self, name: Symbol) -> bool {

@@ -6,10 +6,9 @@ mod locate;
 mod statements;
 mod types;
 
-use super::Conventions;
 use tree_sitter::Node;
 
-use super::{Builder, Language, Sharing, SpecialMethods, Traits};
+use super::{Builder, Conventions, Language, Sharing, SpecialMethods, Traits};
 use crate::syntax::ir::{Import, Symbol};
 
 pub static LANGUAGE: Language = Language {

@@ -1,10 +1,10 @@
 //! Finds the file that an import names, as Node and the TypeScript compiler would.
 
-use super::workspaces;
 use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::workspaces;
 use crate::syntax::{Language, Tree, folder_of, folders_above, join_path};
 
 const EXTENSIONS: [&str; 8] = ["ts", "tsx", "js", "jsx", "mts", "mjs", "cts", "cjs"];

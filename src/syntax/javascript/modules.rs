@@ -99,8 +99,11 @@ impl Lowering<'_, '_> {
     fn decorate_exports(&mut self, directive: ExprId) {
         let module = &self.b.module;
         let is_exported = |name: Symbol| {
-            module.exports.iter().any(|export| {
-                matches!(export, &Export::Named(_, value) if matches!(module[value], Expr::Name(local) if local == name))
+            module.exports.iter().any(|export| match *export {
+                Export::Named(_, value) => {
+                    matches!(module[value], Expr::Name(local) if local == name)
+                }
+                Export::Whole(_) => false,
             })
         };
         let exported = module.functions().filter(|(_, function)| {

@@ -15,12 +15,7 @@ impl<'s> Expressions<'s> for Lowering<'_, 's> {
     }
 
     fn expr(&mut self, node: Node<'_>) -> ExprId {
-        if !self.b.enter(node) {
-            return self.b.unknown(node);
-        }
-        let expr = self.expr_by_kind(node);
-        self.b.leave();
-        expr
+        self.below(node, |this| this.expr_by_kind(node))
     }
 }
 

@@ -12,13 +12,12 @@ mod names;
 mod statements;
 mod strings;
 
-use super::Conventions;
 use rustc_hash::FxHashMap;
 use tree_sitter::Node;
 
 use super::jumps::Jumps;
 use super::respell::{Respelling, With};
-use super::{Builder, Language, Sharing, SpecialMethods, Traits};
+use super::{Builder, Conventions, Language, Sharing, SpecialMethods, Traits};
 use crate::syntax::ir::{Span, Symbol};
 
 pub static LANGUAGE: Language = Language {

@@ -290,8 +290,13 @@ impl Lowering<'_, '_, '_> {
             self.b.list(head, [view, layout]),
             self.b.name(head, "<view>"),
         );
-        let responds = matches!(own.last(), Some(&Stmt::Return(Some(last)))
-            if self.b.text(self.b.module.span(last)).split([' ', '(']).next().is_some_and(|word| is_listed(RESPONDERS, word)));
+        let responds = match own.last() {
+            Some(&Stmt::Return(Some(last))) => {
+                let mut words = self.b.text(self.b.module.span(last)).split([' ', '(']);
+                words.next().is_some_and(|word| is_listed(RESPONDERS, word))
+            }
+            _ => false,
+        };
         discard_result(&mut own);
         body.extend(own);
         body.extend((!responds).then(|| Stmt::Eval(self.b.call(head, render, [views]))));

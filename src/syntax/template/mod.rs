@@ -24,12 +24,11 @@ mod structure;
 use std::time::Instant;
 
 pub use dialects::{Dialect, has_tags, is_blade, is_component, is_markup};
+pub(super) use hosted::OUTPUT;
 pub use scripts::{
     is_script_template, lower_page_scripts, lower_printed_scripts, lower_script_template,
     script_spans,
 };
-
-pub(super) use hosted::OUTPUT;
 
 use self::dialects::Syntax;
 use self::scanner::{Kind, Tag};

@@ -116,7 +116,7 @@ fn wrap(program: &mut Excerpt, text: &str, tag: &Tag, before: &str, after: &str)
 
 /// What the expression means in a page, if that is not what it means elsewhere.
 fn respelled(b: &mut Builder<'_>, id: ExprId) -> Option<Expr> {
-    let is_named = |expr: ExprId, name: &str| matches!(b.module[expr], Expr::Name(own) | Expr::Field(_, own) if &*own == name);
+    let is_named = |expr: ExprId, name: &str| b.module.name(expr).as_deref() == Some(name);
     let at = b.module.span(id);
     match b.module[id] {
         Expr::Name(name) if &*name == TEMPLATE => Some(Expr::Name("<template>".into())),

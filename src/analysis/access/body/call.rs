@@ -2,10 +2,9 @@
 
 use std::rc::Rc;
 
-use super::Body;
-use super::conditions;
 use super::naming::{is_predicate, named_kind};
 use super::value::{Tie, Value, is_caller};
+use super::{Body, conditions};
 use crate::analysis::access::check::{self, Barrier, Check, Kind};
 use crate::analysis::access::code::{self, Link};
 use crate::analysis::index::Site;

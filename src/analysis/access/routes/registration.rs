@@ -37,7 +37,9 @@ impl<'a> Registration<'a> {
         let method = method_named(&link.name);
         let takes_any_method = is_among(&link.name, "route") || Guess::AnyMethod.fits(&link.name);
         // Rust's `paths.map(f)` is lowered to a call that starts with its receiver, as a route does.
-        let is_combinator = matches!(module[link.call], Expr::Call { callee, .. } if module.span(callee).is_empty());
+        let is_combinator = module
+            .callee(link.call)
+            .is_some_and(|callee| module.span(callee).is_empty());
         if method.is_none() && !is_by_row && (!takes_any_method || is_combinator) {
             return None;
         }

@@ -1,7 +1,6 @@
 //! Checks that protect nothing, as they are written.
 
 use super::issue::{self, Certainty, Issue, Place};
-
 use crate::analysis::access::body::{Mistake, MistakeKind};
 use crate::analysis::access::check::{Check, Kind};
 use crate::analysis::access::code;

@@ -1,20 +1,19 @@
 //! Running a template with the variables that a call gives it.
 
-use crate::analysis::domain::doubt::Doubt;
-use crate::analysis::eval::Plan;
-use crate::analysis::eval::names::this_name;
-use crate::analysis::limits::Limit;
-use crate::analysis::specs::Guess;
-
 use crate::analysis::domain::call::{Argument, Call};
+use crate::analysis::domain::doubt::Doubt;
 use crate::analysis::domain::events::Events;
+use crate::analysis::domain::origin::{Derivation, Origin};
 use crate::analysis::domain::state::{FrameId, Variables};
 use crate::analysis::domain::strings;
-use crate::analysis::domain::taint::{Derivation, Note, Origin, Taint, hash};
+use crate::analysis::domain::taint::{Taint, hash};
+use crate::analysis::domain::trace::Note;
 use crate::analysis::domain::value::{Data, HOLE, Kind, Value};
-use crate::analysis::eval::{Activation, Evaluator, module_frame};
+use crate::analysis::eval::names::this_name;
+use crate::analysis::eval::{Activation, Evaluator, Plan, module_frame};
 use crate::analysis::index::{Site, Unit};
-use crate::analysis::specs::{Operation, PathId, SourceKind};
+use crate::analysis::limits::Limit;
+use crate::analysis::specs::{Guess, Operation, PathId, SourceKind};
 use crate::syntax::ir::{Expr, Literal, Symbol, symbol};
 use crate::syntax::template::{MACRO, is_blade, is_markup};
 use crate::syntax::{BROWSER, Language, Tree, ViewRequest};

@@ -1,9 +1,9 @@
 //! Commands in settings: hooks, MCP servers, helpers, tasks and a development container's set-up.
 
 use crate::analysis::files::tree::{Mapping, Node};
-use crate::analysis::files::{Candidate, address, mentions, shell};
+use crate::analysis::files::{Candidate, address, shell};
 use crate::report::Severity;
-use crate::words::{is_listed, quoted};
+use crate::words::{holds_any, is_listed, quoted};
 
 const COMMAND_KEYS: &str = "command bash powershell apiKeyHelper awsAuthRefresh awsCredentialExport \
     gcpAuthRefresh otelHeadersHelper headersHelper serverCommand discoveryCommand callCommand \
@@ -74,7 +74,7 @@ fn fetched_package(command: &str, line: u32) -> Option<Candidate> {
         .map(|word| word.trim_matches('\''));
     words.find(|word| is_listed(RUNNERS, word))?;
     let package = words.find(|word| !word.starts_with('-') && *word != "run")?;
-    if !mentions(package, ":// github:")
+    if !holds_any(package, ":// github:")
         || address::is_pinned(package)
         || address::is_local(package)
     {

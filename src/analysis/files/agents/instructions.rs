@@ -1,10 +1,10 @@
 //! Files that an agent reads as its instructions: text that only it sees, and hooks in front matter.
 
 use super::{commands, guards};
-use crate::analysis::files::{Candidate, Checked, Covered, Document, FileCheck, mentions, tree};
+use crate::analysis::files::{Candidate, Checked, Covered, Document, FileCheck, tree};
 use crate::change::{Snapshot, Text};
 use crate::report::Severity;
-use crate::words::{is_among, without_spaces};
+use crate::words::{holds_any, is_among, without_spaces};
 
 const NAMES: &str = "AGENTS.md AGENT.md CLAUDE.md CLAUDE.local.md GEMINI.md SKILL.md copilot-instructions.md \
     .cursorrules .windsurfrules .clinerules .roorules .rules";
@@ -22,7 +22,7 @@ impl FileCheck for Instructions {
     fn applies(&self, file: Document<'_>) -> bool {
         is_among(file.name(), NAMES)
             || (file.path.ends_with(".md") || file.path.ends_with(".mdc"))
-                && mentions(file.path, FOLDERS)
+                && holds_any(file.path, FOLDERS)
     }
 
     fn run(&self, file: Document<'_>, _: &Snapshot) -> Checked {

@@ -7,8 +7,9 @@ use serde::Deserialize;
 
 use super::value::Value;
 use super::{Resource, flaw};
-use crate::analysis::files::{Candidate, mentions, plain_name};
+use crate::analysis::files::{Candidate, plain_name};
 use crate::report::Severity;
+use crate::words::holds_any;
 
 /// A row of `attributes.toml`.
 #[derive(Deserialize)]
@@ -56,7 +57,7 @@ static ATTRIBUTES: LazyLock<Vec<Attribute>> = LazyLock::new(|| {
 pub fn flaws(resource: &Resource) -> Vec<Candidate> {
     let maps = resource.body.maps();
     let mut flaws = Vec::new();
-    let fits = |text: &str, list: &str| list.is_empty() || mentions(text, list);
+    let fits = |text: &str, list: &str| list.is_empty() || holds_any(text, list);
     for row in ATTRIBUTES
         .iter()
         .filter(|row| fits(&resource.kind, &row.resources))

@@ -3,10 +3,10 @@
 use super::value::{Budget, Kind, Place, Value};
 use super::{Resource, attributes};
 use crate::analysis::files::tree::{self, Node, Tree};
-use crate::analysis::files::{Checked, Covered, Document, FileCheck, mentions, plain_name};
+use crate::analysis::files::{Checked, Covered, Document, FileCheck, plain_name};
 use crate::change::Snapshot;
 use crate::syntax::extension;
-use crate::words::is_listed;
+use crate::words::{holds_any, is_listed};
 
 pub struct CloudFormation;
 
@@ -27,7 +27,7 @@ impl FileCheck for CloudFormation {
         }
         candidates.iter_mut().for_each(|flaw| flaw.path = None);
         let covered = match tree.covered() {
-            Covered::Unparsed { .. } if mentions(file.text.as_str(), "{% <%") => Covered::Nothing,
+            Covered::Unparsed { .. } if holds_any(file.text.as_str(), "{% <%") => Covered::Nothing,
             Covered::Whole if resources.is_empty() => Covered::Nothing,
             covered => budget.exceeded().map_or(covered, Covered::past),
         };

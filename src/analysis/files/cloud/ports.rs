@@ -4,8 +4,9 @@ use std::ops::RangeInclusive;
 
 use super::value::Value;
 use super::{Resource, flaw};
-use crate::analysis::files::{Candidate, mentions};
+use crate::analysis::files::Candidate;
 use crate::report::Severity;
+use crate::words::holds_any;
 
 /// With the name by which published modules' rules, such as `ssh-tcp`, know each.
 const PORTS: [(u32, &str); 25] = [
@@ -53,7 +54,7 @@ fn is_everyone(value: &Value) -> bool {
 
 pub fn flaws(resource: &Resource) -> Vec<Candidate> {
     // A network ACL is commonly open, with security groups behind it.
-    if !mentions(&resource.kind, "securitygroup securityrule firewall")
+    if !holds_any(&resource.kind, "securitygroup securityrule firewall")
         || resource.kind.contains("egress")
     {
         return Vec::new();

@@ -2,9 +2,9 @@
 
 use super::value::Value;
 use super::{Resource, flaw};
-use crate::analysis::files::{Candidate, mentions};
+use crate::analysis::files::Candidate;
 use crate::report::Severity;
-use crate::words::{is_among, is_listed};
+use crate::words::{holds_any, is_among, is_listed};
 
 /// Every action of one of these reaches data, code or further rights.
 const STRONG_SERVICES: &str =
@@ -13,7 +13,7 @@ const GOOGLE_EVERYONE: &str = "allUsers allAuthenticatedUsers";
 
 pub fn flaws(resource: &Resource) -> Vec<Candidate> {
     // These only limit what other policies may allow.
-    if mentions(&resource.kind, "organizationspolicy vpcendpoint")
+    if holds_any(&resource.kind, "organizationspolicy vpcendpoint")
         || resource.name.to_lowercase().contains("boundary")
     {
         return Vec::new();
@@ -112,7 +112,7 @@ fn open_federation(statement: &Value) -> Option<Candidate> {
         || tests.iter().any(|(name, _)| is_github(name));
     let is_open = |value: &&Value| value.text() == "*" || value.text().starts_with("repo:*");
     let limits = |(name, values): &(&str, Vec<&Value>)| {
-        (name.is_empty() || mentions(name, ":sub :repository :job_workflow_ref"))
+        (name.is_empty() || holds_any(name, ":sub :repository :job_workflow_ref"))
             && !values.iter().any(is_open)
     };
     let is_unknown = conditions

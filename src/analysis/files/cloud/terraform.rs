@@ -8,13 +8,11 @@ use super::expression::Evaluator;
 use super::module::{Module, Source, files_in, label};
 use super::value::{Budget, Kind, Value};
 use super::{Resource, attributes};
-use crate::analysis::files::{
-    Candidate, Checked, Covered, Document, FileCheck, mentions, plain_name, step,
-};
+use crate::analysis::files::{Candidate, Checked, Covered, Document, FileCheck, plain_name, step};
 use crate::analysis::limits::Limit;
 use crate::change::Snapshot;
 use crate::syntax::{extension, folder_of, folders_above, join_path};
-use crate::words::is_listed;
+use crate::words::{holds_any, is_listed};
 
 pub struct Terraform;
 
@@ -58,7 +56,7 @@ impl FileCheck for Terraform {
 
     fn users(&self, file: Document<'_>, snapshot: &Snapshot) -> Vec<String> {
         let is_shared =
-            file.path.ends_with(".tfvars") || mentions(file.text.as_str(), "variable locals");
+            file.path.ends_with(".tfvars") || holds_any(file.text.as_str(), "variable locals");
         match is_shared {
             true => files_in(snapshot, folder_of(file.path), "tf tofu"),
             false => Vec::new(),

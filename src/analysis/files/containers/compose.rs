@@ -4,13 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use super::host;
 use crate::analysis::files::tree::{self, Node};
-use crate::analysis::files::{
-    Candidate, Checked, Covered, Document, FileCheck, mentions, settings,
-};
+use crate::analysis::files::{Candidate, Checked, Covered, Document, FileCheck, settings};
 use crate::change::Snapshot;
 use crate::report::Severity;
 use crate::test_paths::serves_tests;
-use crate::words::{has_word, is_listed};
+use crate::words::{has_word, holds_any, is_listed};
 
 pub struct Compose;
 
@@ -19,7 +17,7 @@ impl FileCheck for Compose {
         let has_services = || {
             (file.text.as_str().starts_with("services:") || file.contains("\nservices:"))
                 && file.contains("image:")
-                && !mentions(file.path, "gitlab travis")
+                && !holds_any(file.path, "gitlab travis")
         };
         file.is_yaml()
             && (has_word(file.name(), "compose") && file.contains("services") || has_services())
@@ -55,7 +53,7 @@ impl FileCheck for Compose {
         let mut seen = HashSet::new();
         candidates.retain(|flaw| seen.insert((flaw.line, flaw.message.clone())));
         let covered = match yaml.covered() {
-            Covered::Unparsed { .. } if mentions(file.text.as_str(), "{{ {% <%") => {
+            Covered::Unparsed { .. } if holds_any(file.text.as_str(), "{{ {% <%") => {
                 Covered::Nothing
             }
             covered => covered,

@@ -3,14 +3,12 @@
 use parse_dockerfile::{AddInstruction, Command, Dockerfile, Instruction, RunInstruction, Source};
 
 use crate::analysis::files::shell::{self, Script};
-use crate::analysis::files::{
-    Candidate, Checked, Covered, Document, FileCheck, address, mentions, settings,
-};
+use crate::analysis::files::{Candidate, Checked, Covered, Document, FileCheck, address, settings};
 use crate::change::{Snapshot, Text};
 use crate::report::Severity;
 use crate::secrets::is_credential_file;
 use crate::syntax::extension;
-use crate::words::{ends_with_word, has_word, is_among, is_listed, quoted};
+use crate::words::{ends_with_word, has_word, holds_any, is_among, is_listed, quoted};
 
 const SECRET_WORDS: &str = "token password passwd secret credentials";
 
@@ -36,7 +34,7 @@ impl FileCheck for Dockerfiles {
         let parsed = match parse_dockerfile::parse(&code) {
             Ok(parsed) => parsed,
             // A fragment or a template is not what Docker builds.
-            Err(_) if mentions(text.as_str(), "{{ {% <%") || !file.contains("FROM") => {
+            Err(_) if holds_any(text.as_str(), "{{ {% <%") || !file.contains("FROM") => {
                 return Checked::nothing();
             }
             Err(error) => {
@@ -285,7 +283,7 @@ fn regained_root(image: &[&Instruction<'_>], file: Document<'_>) -> Option<Candi
     let now = users(image, file.text);
     // An entry point may start as root in order to drop it.
     if now.last().is_some_and(|user| !is_root(user))
-        || mentions(file.text.as_str(), "gosu su-exec setpriv s6-overlay")
+        || holds_any(file.text.as_str(), "gosu su-exec setpriv s6-overlay")
     {
         return None;
     }
@@ -305,7 +303,7 @@ fn regained_root(image: &[&Instruction<'_>], file: Document<'_>) -> Option<Candi
             message,
         )),
         // Such a base image names its own user.
-        None if !mentions(file.text.as_str(), "nonroot unprivileged rootless") => Some(
+        None if !holds_any(file.text.as_str(), "nonroot unprivileged rootless") => Some(
             Candidate::removal("container-privilege", was?, "root".into(), message.into()),
         ),
         _ => None,

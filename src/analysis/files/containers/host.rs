@@ -1,8 +1,8 @@
 //! What a container gains over its host, in the terms that Kubernetes and Compose share.
 
-use crate::analysis::files::{Candidate, mentions};
+use crate::analysis::files::Candidate;
 use crate::report::Severity;
-use crate::words::{is_among, is_listed, quoted};
+use crate::words::{holds_any, is_among, is_listed, quoted};
 
 /// Each is enough to leave the container.
 const ESCAPING_CAPABILITIES: &str = "ALL SYS_ADMIN SYS_MODULE SYS_RAWIO DAC_READ_SEARCH";
@@ -74,7 +74,7 @@ pub fn unconfined(line: u32) -> Candidate {
 /// A path of the host that is known to hand it over.
 pub fn sensitive_mount(path: &str, is_read_only: bool, line: u32) -> Option<Candidate> {
     let folder = path.trim_end_matches(['/', '.']);
-    let (severity, effect) = if mentions(path, RUNTIME_SOCKETS) {
+    let (severity, effect) = if holds_any(path, RUNTIME_SOCKETS) {
         let effect = "With the container runtime's socket, read-only or not, it can start a \
                       privileged container and take the host.";
         (Severity::High, effect)

@@ -2,10 +2,10 @@
 
 use super::publisher;
 use crate::analysis::files::tree::{self, Node, Tree};
-use crate::analysis::files::{Covered, Document, address, mentions, plain_name};
+use crate::analysis::files::{Covered, Document, address, plain_name};
 use crate::change::Text;
 use crate::syntax::extension;
-use crate::words::{has_word, is_among, is_listed};
+use crate::words::{has_word, holds_any, is_among, is_listed};
 
 pub struct Manifest {
     pub indexes: Vec<Index>,
@@ -92,7 +92,7 @@ impl Manifest {
             !is_commit(text) && !address::is_release(text) && !text.starts_with("semver:")
         };
         let is_branch_archive = url.is_some_and(|url| {
-            mentions(
+            holds_any(
                 url,
                 "/refs/heads/ /archive/master /archive/main /tarball/master",
             )

@@ -5,11 +5,11 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::tree::{Node, Tree};
-use super::{Candidate, Checked, Covered, Document, FileCheck, mentions, plain_name};
+use super::{Candidate, Checked, Covered, Document, FileCheck, plain_name};
 use crate::change::Snapshot;
 use crate::report::Severity;
 use crate::syntax::extension;
-use crate::words::{has_word, is_among, is_listed, quoted};
+use crate::words::{has_word, holds_any, is_among, is_listed, quoted};
 
 /// Words in a file's name or a profile's that keep it off production.
 const DEVELOPMENT: &str = "dev development local localhost test tests testing debug e2e ci demo \
@@ -64,7 +64,7 @@ impl FileCheck for ApplicationSettings {
         let tree = Tree::of(file);
         let mut candidates = Vec::new();
         let is_shipped = !is_for_development(file.name())
-            && !mentions(file.path, "src/test/ packages/dev/ packages/test/");
+            && !holds_any(file.path, "src/test/ packages/dev/ packages/test/");
         for root in tree.documents().filter(|_| is_shipped) {
             let settings = flattened(root);
             let is_development = |(name, value): &(String, Node<'_>)| {
@@ -82,7 +82,7 @@ impl FileCheck for ApplicationSettings {
         }
         let covered = match tree.covered() {
             // A build may fill in the file, as Maven does `@project.version@`.
-            Covered::Unparsed { .. } if mentions(file.text.as_str(), "@ {{ <% #{ \\$") => {
+            Covered::Unparsed { .. } if holds_any(file.text.as_str(), "@ {{ <% #{ \\$") => {
                 Covered::Nothing
             }
             // It is mostly secrets, which a model is never sent and the secrets check reads.
@@ -118,7 +118,7 @@ pub fn flaw(name: &str, value: &str, line: u32) -> Option<Candidate> {
 
 /// For a variable of a script or a pipeline, where debugging is at home.
 pub fn in_script(name: &str, value: &str, line: u32) -> Option<Candidate> {
-    let may_matter = mentions(
+    let may_matter = holds_any(
         &name.to_ascii_uppercase(),
         "SSL TLS HTTPS UNSECURE DEBUG_TRACE",
     );

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use super::parse::{Command, Script, Word};
 use super::programs::{self, Fetched};
-use crate::analysis::files::{Candidate, address, mentions, settings};
+use crate::analysis::files::{Candidate, address, settings};
 use crate::analysis::limits::Limit;
 use crate::report::Severity;
-use crate::words::{file_name, is_listed, quoted};
+use crate::words::{file_name, holds_any, is_listed, quoted};
 
 /// How a script's surroundings see it. `T` is what they know of a piece of an outsider's text.
 pub struct Context<'a, T> {
@@ -135,7 +135,7 @@ impl<T: Clone> Flow<'_, T> {
                 format!("{start}{rest}")
             }
             // With no scheme, curl and wget speak plain http.
-            None if !mentions(&word.text, ":// $ {") => format!("http://{}", word.text),
+            None if !holds_any(&word.text, ":// $ {") => format!("http://{}", word.text),
             None => word.text.clone(),
         }
     }
@@ -237,7 +237,7 @@ impl<T: Clone> Flow<'_, T> {
             || command.program() == "chmod"
                 && command
                     .texts()
-                    .any(|mode| mentions(mode, "+x +rx 755 775 777 700 555"));
+                    .any(|mode| holds_any(mode, "+x +rx 755 775 777 700 555"));
         for word in command.arguments().iter().filter(|_| makes_runnable) {
             if let Some(content @ Content::Download { .. }) = self.file(word, outputs) {
                 self.files.remove(file_name(&word.text));

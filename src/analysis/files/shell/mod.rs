@@ -9,11 +9,11 @@ use parse::is_argument;
 pub use parse::{Command, Script};
 
 use super::tree::Node;
-use super::{Candidate, Checked, Covered, Document, FileCheck, mentions};
+use super::{Candidate, Checked, Covered, Document, FileCheck};
 use crate::change::{Snapshot, Text};
 use crate::report::Severity;
 use crate::syntax::{extension, interpreter};
-use crate::words::{is_among, is_listed, without_spaces};
+use crate::words::{holds_any, is_among, is_listed, without_spaces};
 
 /// Variables that CI services and web servers fill with what an outsider wrote.
 const OUTSIDE_VARIABLES: &str = "CI_MERGE_REQUEST_TITLE CI_MERGE_REQUEST_DESCRIPTION \
@@ -75,7 +75,7 @@ pub fn is_worth_parsing(source: &str) -> bool {
     const SIGNS: &str = "curl wget iwr irm invoke- eval iex sh python node perl ruby php su ssl tls \
         trusted --allow- gpg nosignature verify";
     let letters = source.chars().filter(|c| !"\\'\"".contains(*c));
-    mentions(&letters.collect::<String>().to_ascii_lowercase(), SIGNS)
+    holds_any(&letters.collect::<String>().to_ascii_lowercase(), SIGNS)
 }
 
 /// The flaws of a script. Their lines are its rows, from 0.

@@ -1,8 +1,8 @@
 //! What well-known programs do with their arguments.
 
 use super::parse::{Command, Word};
-use crate::analysis::files::{address, mentions};
-use crate::words::{is_among, is_listed};
+use crate::analysis::files::address;
+use crate::words::{holds_any, is_among, is_listed};
 
 const SHELLS: &str = "sh bash zsh dash ash ksh fish $SHELL";
 const INTERPRETERS: &str = "python* node nodejs perl ruby php pwsh powershell";
@@ -130,7 +130,7 @@ pub fn is_decoder(command: &Command) -> bool {
 
 /// Whether it prints what it is given, with the characters that a shell acts on still in it.
 pub fn passes_text_on(command: &Command) -> bool {
-    let says = |pieces| command.texts().any(|text| mentions(text, pieces));
+    let says = |pieces| command.texts().any(|text| holds_any(text, pieces));
     match command.program() {
         "printf" => !says("%q %d"),
         "tr" => command.short_flag('c').is_none(),
@@ -144,7 +144,7 @@ pub fn passes_text_on(command: &Command) -> bool {
 pub fn is_verifier(command: &Command) -> bool {
     is_listed(VERIFIERS, command.program())
         || command.has("dgst attestation")
-        || mentions(command.program(), "verify checksum")
+        || holds_any(command.program(), "verify checksum")
 }
 
 /// The option by which the command skips the check of a server's certificate.
@@ -196,7 +196,7 @@ pub fn skips_signature(command: &Command) -> Option<&'static str> {
     // A package that lies at hand has no signature to check.
     let is_at_hand = command
         .texts()
-        .any(|text| mentions(text, ".apk .rpm .deb file:"));
+        .any(|text| holds_any(text, ".apk .rpm .deb file:"));
     (OPTIONS.into_iter().find(is_given))
         .filter(|option| !is_at_hand && (is_manager || option.starts_with('[')))
 }
@@ -204,7 +204,7 @@ pub fn skips_signature(command: &Command) -> Option<&'static str> {
 /// Whether a one-line program in another language fetches or decodes code and runs it.
 pub fn inline_program_runs(text: &str) -> Option<Fetched> {
     let text = text.to_ascii_lowercase();
-    if !mentions(
+    if !holds_any(
         &text,
         "eval exec( execsync( function( iex invoke-expression system(",
     ) {
@@ -212,10 +212,11 @@ pub fn inline_program_runs(text: &str) -> Option<Fetched> {
     }
     let downloads = "urlopen requests.get fetch( downloadstring https').get https\").get http').get \
         http\").get iwr irm invoke-webrequest invoke-restmethod curl wget";
-    if mentions(&text, downloads) && text.contains("://") {
+    if holds_any(&text, downloads) && text.contains("://") {
         return Some(Fetched::Download);
     }
-    mentions(&text, "base64 b64decode atob( fromcharcode fromhex 'hex'").then_some(Fetched::Encoded)
+    holds_any(&text, "base64 b64decode atob( fromcharcode fromhex 'hex'")
+        .then_some(Fetched::Encoded)
 }
 
 #[derive(Clone, Copy)]

@@ -11,12 +11,12 @@ use super::scope::{Scope, Taint};
 use super::{Triggers, steps, untrusted};
 use crate::analysis::files::shell::{self, Command, Context, Rows, Script, Written};
 use crate::analysis::files::tree::{self, Node, Tree};
-use crate::analysis::files::{Candidate, Document, mentions, settings};
+use crate::analysis::files::{Candidate, Document, settings};
 use crate::analysis::limits::Limit;
 use crate::change::Snapshot;
 use crate::report::Severity;
 use crate::syntax::join_path;
-use crate::words::{is_listed, without_spaces};
+use crate::words::{holds_any, is_listed, without_spaces};
 
 type Outputs = Vec<(String, Taint)>;
 /// Each `env.NAME` and `outputs.NAME` that a script sets. `None` is a safe value.
@@ -237,7 +237,7 @@ impl Flow<'_> {
     ) -> Exports {
         // With its variables respelled, a line of PowerShell mostly reads as one of the shell.
         let source = &script.text().replace("$env:", "$");
-        if !shell::is_worth_parsing(source) && !mentions(source, "GITHUB_ ::set-output") {
+        if !shell::is_worth_parsing(source) && !holds_any(source, "GITHUB_ ::set-output") {
             return Vec::new();
         }
         let variable = &|name: &str| match name {
@@ -337,7 +337,7 @@ fn in_order<'a>(mut jobs: Vec<(&'a str, Node<'a>)>) -> Vec<(&'a str, Node<'a>)> 
 }
 
 fn printed_by(command: &Command, has_artifact: bool) -> Option<Taint> {
-    let asks_for = |fields| command.texts().any(|text| mentions(text, fields));
+    let asks_for = |fields| command.texts().any(|text| holds_any(text, fields));
     let is_view = command.program() == "gh" && command.has("view");
     if is_view && asks_for("title body") {
         Some(Taint::new(Source::FreeText, "gh view"))
@@ -359,7 +359,7 @@ fn printed_by(command: &Command, has_artifact: bool) -> Option<Taint> {
 
 fn reads_event(command: &Command) -> bool {
     let mut words = command.arguments().iter().chain(&command.input_file);
-    words.any(|word| mentions(&word.text, "GITHUB_EVENT_PATH github.event_path"))
+    words.any(|word| holds_any(&word.text, "GITHUB_EVENT_PATH github.event_path"))
 }
 
 /// What `actions/github-script` hands on with `core.setOutput`, `core.exportVariable` or `return`.

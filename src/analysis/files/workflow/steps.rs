@@ -1,8 +1,7 @@
 //! What a step does, by the action that it uses or the commands that it runs.
 
-use crate::analysis::files::mentions;
 use crate::analysis::files::tree::Node;
-use crate::words::is_listed;
+use crate::words::{holds_any, is_listed};
 
 /// Programs that run what the checkout's own files tell them to.
 const BUILD_TOOLS: &str = "ant bash bazel bun bundle cargo cmake composer deno docker dotnet go \
@@ -96,7 +95,7 @@ pub fn artifact_folder(step: Node<'_>) -> Option<&str> {
         "dawidd6/action-download-artifact" => true,
         _ => script.contains("gh run download") || script.contains("downloadArtifact"),
     };
-    let elsewhere = mentions(script, "runner.temp RUNNER_TEMP /tmp --dir").then_some("elsewhere");
+    let elsewhere = holds_any(script, "runner.temp RUNNER_TEMP /tmp --dir").then_some("elsewhere");
     let folder = elsewhere.unwrap_or(step.text_of("with.path"));
     is_foreign.then(|| folder.trim_start_matches("./").trim_end_matches(['.', '/']))
 }

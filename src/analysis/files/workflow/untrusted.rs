@@ -3,10 +3,10 @@
 use super::expression::{self, Source};
 use super::scope::{Scope, Taint};
 use super::{Triggers, steps};
+use crate::analysis::files::Candidate;
 use crate::analysis::files::tree::Node;
-use crate::analysis::files::{Candidate, mentions};
 use crate::report::Severity;
-use crate::words::without_spaces;
+use crate::words::{holds_any, without_spaces};
 
 const PULL_REQUEST_REFS: &str = "pull_request.head. head_ref refs/pull/ merge_commit_sha \
     workflow_run.head_sha workflow_run.head_branch workflow_run.head_commit.id";
@@ -19,11 +19,11 @@ pub fn checkout_by<'a>(step: Node<'a>, scope: &Scope) -> Option<(Node<'a>, Optio
     if steps::action_of(step) == "actions/checkout" {
         let by_reference = step.at("with.ref").and_then(|reference| {
             let taint = scope.in_text(reference.text()).filter(names_code);
-            (taint.is_some() || mentions(reference.text(), PULL_REQUEST_REFS))
+            (taint.is_some() || holds_any(reference.text(), PULL_REQUEST_REFS))
                 .then_some((reference, taint))
         });
         // Every branch of a fork is its owner's.
-        let is_fork = |name: &Node<'_>| mentions(name.text(), ".head.repo. .head_repository.");
+        let is_fork = |name: &Node<'_>| holds_any(name.text(), ".head.repo. .head_repository.");
         return by_reference.or_else(|| Some((step.at("with.repository").filter(is_fork)?, None)));
     }
     let script = step.get("run")?;
@@ -51,7 +51,7 @@ fn switches_to_pull_request(script: &str, scope: &Scope) -> bool {
                 .split_whitespace()
                 .map(|w| w.trim_matches(['"', '\''])),
         );
-        let is_theirs = mentions(command, PULL_REQUEST_REFS)
+        let is_theirs = holds_any(command, PULL_REQUEST_REFS)
             || command.split('$').skip(1).any(holds_revision)
             || (words.iter()).any(|word| word.starts_with("pull/") || fetched.contains(word));
         let subcommand = words.iter().skip_while(|word| **word != "git").nth(1);
@@ -99,7 +99,7 @@ pub fn checkout(
     // This condition picks out the runs that a fork can start.
     let conditions = without_spaces(&conditions).replace("workflow_run.event=='pull_request'", "");
     let is_gated = job.get("environment").is_some()
-        || mentions(&conditions, GATES)
+        || holds_any(&conditions, GATES)
         || (trigger == "workflow_run" && triggers.follows_branches);
     let (severity, caveat) = match is_gated {
         true => (
@@ -124,7 +124,7 @@ pub fn checkout(
 /// Whether the step fetches an artifact of a run that a fork may have started.
 pub fn fetches_artifact(triggers: &Triggers<'_>, job: Node<'_>, step: Node<'_>) -> bool {
     let condition = without_spaces(job.text_of("if"));
-    let is_own_run = mentions(&condition, "head_repository event=='push' event=='release'");
+    let is_own_run = holds_any(&condition, "head_repository event=='push' event=='release'");
     triggers.names.contains(&"workflow_run")
         && !triggers.follows_branches
         && !is_own_run
