@@ -4,7 +4,6 @@ use std::hash::{Hash, Hasher};
 
 use rustc_hash::{FxHashMap, FxHasher};
 
-use super::routes;
 use super::subject::{Form, Subject};
 use crate::analysis::index::Unit;
 use crate::analysis::specs::Guess;
@@ -32,7 +31,11 @@ pub fn paired<'l, 'a>(
         ))
     };
     let by_bare_name = |subject: &Subject<'a>| Some(subject.name.clone());
-    let by_path = |subject: &Subject<'a>| subject.route().map(routes::Route::full_path);
+    // Any number of routers may be mounted at the root, so a path does not tell mounts apart.
+    let by_path = |subject: &Subject<'a>| match &subject.form {
+        Form::Route(route) => Some(route.full_path()),
+        _ => None,
+    };
     let keys: [Key<'a>; 3] = [by_name, by_bare_name, by_path];
     let mut pairs: Vec<_> = new.iter().map(|after| (None, after)).collect();
     let mut unpaired: Vec<_> = old.iter().collect();
@@ -44,6 +47,10 @@ pub fn paired<'l, 'a>(
             if let Some(key) = key(after).filter(|_| before.is_none()) {
                 waiting.entry(key).or_default().push(index);
             }
+        }
+        // A function is listed after those that are written in it.
+        for namesakes in waiting.values_mut() {
+            namesakes.sort_by_key(|&index| pairs[index].1.site.span.start);
         }
         unpaired.retain(|&before| {
             let Some(namesakes) = key(before)

@@ -7,7 +7,7 @@ use crate::analysis::domain::taint::Taint;
 use crate::analysis::domain::value::{Closure, Kind, Target, Value};
 use crate::analysis::index::{Declared, Site, last_name, root_name};
 use crate::analysis::limits::{Hits, Limit};
-use crate::analysis::specs::{Guess, Row, Segment};
+use crate::analysis::specs::{Guess, PathId, Row, Segment};
 use crate::syntax::ir::{Arg, ArgKind, Expr, ExprId, Literal, Part, Span, Symbol, TypeRef, symbol};
 
 impl<'a> Evaluator<'a> {
@@ -269,6 +269,9 @@ impl<'a> Evaluator<'a> {
         call: &mut Call<'a>,
         is_used: bool,
     ) -> Value<'a> {
+        if self.is_object_of_global_class(function, call) {
+            return self.unknown_result(call);
+        }
         let is_described = self
             .library()
             .rows(&function.types)
@@ -306,6 +309,22 @@ impl<'a> Evaluator<'a> {
             &function.types
         };
         self.call_library(types, call)
+    }
+
+    /// An object has its class's path, but a call of `done: Function` is no call of `Function`.
+    fn is_object_of_global_class(&self, function: &Value<'a>, call: &Call<'a>) -> bool {
+        let library = self.library();
+        let is_class = |&id: &PathId| {
+            let name = library.last_name(id);
+            (function.kind == Kind::Object || name != call.name)
+                && name.starts_with(char::is_uppercase)
+                && library.own_step(&[PathId::ROOT], Segment::Member(name)) == [id]
+        };
+        self.at.unit.traits().prototypes
+            && !call.is_new
+            && function.kind != Kind::Static
+            && function.targets.is_empty()
+            && function.types.iter().any(is_class)
     }
 
     /// Calls the project's own code, if that is what `function` stands for.

@@ -244,3 +244,10 @@ fn a_constructors_parameter_in_a_command_is_a_question_unless_it_is_quoted() {
         );
     }
 }
+
+#[test]
+fn a_call_of_a_function_object_runs_no_text() {
+    let code = "export function finish(done: Function) {\n  done(location.hash);\n  new Function('a', 'return a')(location.hash);\n  const make = Function;\n  make(location.hash);\n}\n";
+    let run = review_change(README, &[("finish.ts", code)]);
+    assert_eq!(run.findings(), ["finish.ts:5 code-injection"]);
+}

@@ -88,6 +88,9 @@ fn of_middleware<'a>(
     let named = by_row
         .or_else(|| middleware_kind(short))
         .or_else(|| {
+            (Guess::Verifying.fits(short) && has_word(short, "token")).then_some(Kind::Identity)
+        })
+        .or_else(|| {
             // `Permissions.EDIT.require()`
             let head = site.code().split('(').next().unwrap_or_default();
             check::kind_by_name(head).filter(|_| is_among(short, "require check"))
