@@ -72,6 +72,9 @@ pub fn removed<'a>(
             continue;
         }
         let site = site_of(unit, hunk.added.start);
+        if is_escaped_by_jsx(&defence, site) {
+            continue;
+        }
         let function = function_name(site);
         if function != function_name(site_of(old, line)) || Guess::Defence.fits(&function) {
             continue;
@@ -106,6 +109,13 @@ pub fn removed<'a>(
         }
     }
     flaws
+}
+
+/// JSX escapes what stands between its tags, so an escape there only did harm.
+fn is_escaped_by_jsx(defence: &Defence<'_>, line: Site<'_>) -> bool {
+    line.unit.path.ends_with("sx")
+        && (defence.name == "escape" || Guess::HtmlEscape.fits(defence.name))
+        && line.code().contains(">{")
 }
 
 /// Whether it is the product's own code, or a template that now prints more unescaped.

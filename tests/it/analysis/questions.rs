@@ -251,3 +251,22 @@ fn a_call_of_a_function_object_runs_no_text() {
     let run = review_change(README, &[("finish.ts", code)]);
     assert_eq!(run.findings(), ["finish.ts:5 code-injection"]);
 }
+
+#[test]
+fn an_escape_between_the_tags_of_jsx_may_go() {
+    let cell =
+        |value: &str| format!("export function Cell(row) {{\n  return <td>{{{value}}}</td>;\n}}\n");
+    let (escaped, plain) = (cell("escapeHtml(row.label)"), cell("row.label"));
+    let run = review_change(&[("cell.jsx", &escaped)], &[("cell.jsx", &plain)]);
+    assert_eq!(run.findings(), NONE);
+}
+
+#[test]
+fn the_pages_own_address_in_html_is_a_question_and_its_fragment_blocks() {
+    let confidence = |part: &str| {
+        let code = format!("document.body.innerHTML = `<a href=\"${{location.{part}}}\">`;\n");
+        review_change(README, &[("page.js", &code)]).json()["findings"][0]["confidence"].clone()
+    };
+    assert_eq!(confidence("href"), "medium");
+    assert_eq!(confidence("hash"), "high");
+}
