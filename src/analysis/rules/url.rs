@@ -146,11 +146,8 @@ pub fn shown_by_empty_host<'a>(value: &Value<'a>, site: Site<'a>) -> Vec<Fact<'a
     let safety = Safety::doubting(Class::Redirect.into());
     let mut facts = Fact::about_originals(&hosts(value), safety, site);
     // Code that also looks at the address's slashes has thought of that.
-    let code = code_around(site);
-    if !["//\"", "//'", "\\\\"]
-        .iter()
-        .any(|sign| code.contains(sign))
-    {
+    let mut signs = ["//\"", "//'", "\\\\"].iter();
+    if !facts.is_empty() && !signs.any(|sign| code_around(site).contains(sign)) {
         facts.iter_mut().for_each(|fact| fact.doubt = Doubt::NoHost);
     }
     facts
