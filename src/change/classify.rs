@@ -4,7 +4,7 @@ use crate::words::{file_name, is_listed};
 
 const BINARY_EXTENSIONS: &str = "7z a aac ai apk avi avif bin bmp br bz2 class dat db deb der dex \
     dll dmg doc docx dylib ear eot eps exe flac gguf gif gz heic icns ico idx iso jar jks jpeg jpg \
-    keystore lib lockb lz4 lzma m4a mkv mmdb mo mov mp3 mp4 node npy npz o obj odp ods odt ogg ogv \
+    keystore lib lz4 lzma m4a mkv mmdb mo mov mp3 mp4 node npy npz o obj odp ods odt ogg ogv \
     onnx otf p12 pack parquet pb pdb pdf pfx pickle pkl png ppt pptx psd pt pyc pyd rar rpm \
     safetensors so sqlite sqlite3 swf tar tgz tif tiff ttc ttf war wasm wav webm webp whl woff \
     woff2 xcf xls xlsx xz zip zst";
@@ -13,7 +13,7 @@ const BINARY_EXTENSIONS: &str = "7z a aac ai apk avi avif bin bmp br bz2 class d
 const RUNNABLE_EXTENSIONS: &str = "asp aspx bash bat cgi cjs cmd ex exs htm html inc js jsp jsx ksh lua \
     mjs phar php phtml pl pm ps1 py rb sh svg ts tsx zsh";
 
-const BINARY_SIGNATURES: [&[u8]; 12] = [
+const BINARY_SIGNATURES: [&[u8]; 13] = [
     b"\x7fELF",
     b"\xcf\xfa\xed\xfe",
     b"\xca\xfe\xba\xbe",
@@ -26,6 +26,7 @@ const BINARY_SIGNATURES: [&[u8]; 12] = [
     b"SQLite format 3\0",
     b"\0\0\0\x01Bud1",
     b"TZif",
+    b"#!/usr/bin/env bun\nbun-lockfile-format-",
 ];
 
 const LOCK_FILES: &str = "Cargo.lock Gemfile.lock Package.resolved Pipfile.lock Podfile.lock \

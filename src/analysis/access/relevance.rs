@@ -47,7 +47,8 @@ fn runs_on_server(unit: &Unit, input: &Input<'_>) -> bool {
         || unit
             .imported_modules()
             .any(|module| Guess::BrowserModule.fits(&module));
-    !unit.is_minified()
+    // An edit can take a check away, however the file is laid out.
+    (input.file.base.is_some() || !unit.is_minified())
         && (!is_in_browser
             || (!input.handlers.is_empty() || role::may_serve_requests(unit)) && !is_component
             || unit.text.as_str().contains("use server"))

@@ -126,7 +126,6 @@ pub fn open_runs<'a>(
     let tags = side.raw_tags(unit);
     if functions.is_empty() && tags.is_none()
         || unit.is_minified()
-        || unit.path.ends_with(".min.js")
         || role::is_tooling(&unit.path)
         || role::is_foreign(&unit.path)
     {

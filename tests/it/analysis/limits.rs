@@ -107,3 +107,32 @@ fn buns_binary_lock_file_is_no_script_despite_its_first_line() {
     let run = review_files(&[("bun.lockb", lock), ("app.js", "start();\n")]);
     assert_eq!(run.expect_code(0).json()["status"], "complete");
 }
+
+#[test]
+fn neither_a_crowded_line_nor_a_files_name_hides_a_flaw() {
+    let app = |guard: &str| {
+        format!(
+            "const app = require('express')();\napp.delete('/u/:id', {guard}(req, res) => {{ User.destroy(req.params.id); res.end(); }});\n"
+        )
+    };
+    let crowded = app("") + &"f(1);".repeat(300);
+    let run = super::review_change(&[("a.js", &app("requireAuth, "))], &[("a.js", &crowded)]);
+    assert_eq!(run.findings(), ["a.js:2 missing-authentication"]);
+
+    let run = review_files(&[
+        (
+            "a.min.js",
+            "exports.run = (name) => require('child_process').exec('ls ' + name);\n",
+        ),
+        (
+            "b.lockb",
+            "#!/usr/bin/env node\n//\0\neval(location.hash);\n",
+        ),
+    ]);
+    let mut findings = run.findings();
+    findings.sort();
+    assert_eq!(
+        findings,
+        ["a.min.js:1 command-injection", "b.lockb:3 code-injection"]
+    );
+}
